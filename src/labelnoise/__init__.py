@@ -1,0 +1,1 @@
+"""A benchmark for text classification with wrong labels."""

@@ -1,0 +1,3 @@
+from labelnoise.bench.cli import main
+
+main()

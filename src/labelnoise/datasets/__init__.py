@@ -1,0 +1,1 @@
+"""The catalogue of datasets, and the downloads, readers and splits behind it."""

@@ -1,0 +1,1 @@
+"""One method a file, and the toolkit that they share."""

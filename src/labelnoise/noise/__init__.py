@@ -1,0 +1,1 @@
+"""Ways to make training labels wrong."""

@@ -1,0 +1,1 @@
+"""Statistics, tables, figures and the leaderboard, made from the database alone."""

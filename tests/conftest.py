@@ -1,0 +1,61 @@
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+from labelnoise.bench.cli import main
+
+settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("quick")
+
+MIRROR = os.environ.get("BENCH_DATA_MIRROR") and Path(os.environ["BENCH_DATA_MIRROR"]).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """No test sees the developer's cache, or the mirror unless it asks for it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("BENCH_DATA_MIRROR", raising=False)
+        yield
+
+
+@pytest.fixture
+def mirror(monkeypatch):
+    if not MIRROR:
+        pytest.skip("needs the real data: set BENCH_DATA_MIRROR")
+    monkeypatch.setenv("BENCH_DATA_MIRROR", str(MIRROR))
+    return MIRROR
+
+
+@pytest.fixture(scope="session")
+def worked():
+    """`worked("elr_two_steps")` has `.input`, `.expected` and perhaps `.wrong_answers`, computed independently."""
+    cases = json.loads((Path(__file__).parent / "data/worked-examples.json").read_text(encoding="utf-8"))["cases"]
+    return {case["id"]: SimpleNamespace(**case) for case in cases}.__getitem__
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch, capsys):
+    """Runs the command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "200")
+
+    def call(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        return Outcome(stop.value.code or 0, *capsys.readouterr())
+
+    return call
