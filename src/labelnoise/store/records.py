@@ -1,11 +1,26 @@
 """What the store takes in and gives back. These models are also the lines of an export."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, field_validator
+
+
+def _in_utc(moment: datetime) -> datetime:
+    try:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except OverflowError as error:
+        raise ValueError("the date is out of range") from error
+
+
+def _encodable(text: object) -> object:
+    # A file name that is not UTF-8 puts lone surrogates into an error's text, and SQLite refuses them.
+    return text.encode(errors="backslashreplace").decode() if isinstance(text, str) else text
+
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Moment = Annotated[datetime, AfterValidator(_in_utc)]
+ErrorText = Annotated[str, BeforeValidator(_encodable)]
 
 
 class Record(BaseModel):
@@ -17,7 +32,7 @@ class Record(BaseModel):
 class Cell(Record):
     """One seed of one experiment, in canonical form, and the run that answers it."""
 
-    run_id: str
+    run_id: str = Field(min_length=1)
     dataset: str
     backbone: str
     method: str
@@ -36,7 +51,7 @@ class GridCell(Record):
 
 
 class Epoch(Record):
-    epoch: int = Field(ge=1)
+    epoch: int = Field(ge=1, lt=2**63)
     test_acc: Share
     test_f1: Share
     val_acc: Share | None
@@ -90,16 +105,24 @@ class Run(Record):
     precision: str
     environment: dict[str, str]
     """Versions, processor, threads and commit. No user names, host names or paths."""
-    finished_at: datetime
+    finished_at: Moment
+
+    @field_validator("curve")
+    @classmethod
+    def _epochs_rise(cls, curve: list[Epoch]) -> list[Epoch]:
+        numbers = [point.epoch for point in curve]
+        if numbers != sorted(set(numbers)):
+            raise ValueError("each epoch must come once, in order")
+        return curve
 
 
 class Failure(Record):
     cell: Cell
-    message: str
-    traceback: str
+    message: ErrorText
+    traceback: ErrorText
     repeatable: bool
     """Whether the same run would fail again (a NaN, a bug) or not (a killed worker, a full disk)."""
-    failed_at: datetime
+    failed_at: Moment
 
 
 class Subject(Record):

@@ -1,0 +1,59 @@
+"""Creates a database, or brings an older one up to date."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import Connection
+
+from labelnoise.files import atomic_path
+from labelnoise.store import database
+from labelnoise.store.views import VIEWS
+
+SCRIPTS = Path(__file__).parent
+
+
+def migrate(connection: Connection, path: Path) -> Path | None:
+    """Applies the missing revisions, and returns the backup if there was anything to back up.
+
+    The caller holds a write transaction with foreign keys off: Alembic alters a table by copying and dropping it,
+    and the drop would otherwise delete the rows that refer to it.
+    """
+    execute = connection.exec_driver_sql
+    version = execute("PRAGMA user_version").scalar_one()
+    if version >= database.FORMAT_VERSION:
+        return None  # another process was first
+    backup = _back_up(path, version) if version else None
+
+    # SQLite will not swap a table from under a view, whether ours or one that the user added.
+    old_views = execute("SELECT name, sql FROM sqlite_master WHERE type = 'view'").all()
+    for name, _ in old_views:
+        execute(f"DROP VIEW {connection.dialect.identifier_preparer.quote_identifier(name)}")
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
+    command.upgrade(config, f"{database.FORMAT_VERSION:04d}")
+
+    for name, query in VIEWS.items():
+        execute(f"CREATE VIEW {name} AS\n{query}")
+    for name, statement in old_views:
+        if name not in VIEWS:
+            execute(statement)
+    if execute("PRAGMA foreign_key_check").first():
+        raise database.damaged(path, "some rows belong to no run, so it was not upgraded")
+    execute(f"PRAGMA application_id = {int.from_bytes(database.APPLICATION_ID)}")
+    execute(f"PRAGMA user_version = {database.FORMAT_VERSION}")
+    return backup
+
+
+def _back_up(path: Path, version: int) -> Path:
+    backup = path.with_name(f"{path.name}.v{version}.bak")
+    with (
+        atomic_path(backup) as scratch,
+        closing(database.connect(path)) as source,
+        closing(sqlite3.connect(scratch)) as target,
+    ):
+        source.backup(target)
+    return backup

@@ -1,0 +1,118 @@
+"""Runs and failures, to and from their rows."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from operator import attrgetter
+from typing import TypeVar
+
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
+
+from labelnoise.store.models import CELL_KEY, Base, EpochRow, FailureRow, PredictionRow, RunRow, among
+from labelnoise.store.records import Cell, Epoch, Failure, Record, Run, Scores
+
+R = TypeVar("R", bound=Record)
+
+cell_key = attrgetter(*CELL_KEY)
+"""What the runs of one cell and seed share, from a `Cell` or a row."""
+
+BATCH = 500
+"""The number of runs that are held in memory at once, with their curves and predictions."""
+
+
+def as_record(kind: type[R], row: Row, **parts: object) -> R:
+    """A record from the columns that are named as its fields, and from `parts`."""
+    columns = row._mapping
+    return kind.model_validate({name: columns[name] for name in kind.model_fields if name not in parts} | parts)
+
+
+def insert_rows(
+    connection: Connection, table: type[Base], rows: Sequence[dict[str, object]], clash: str = "ABORT"
+) -> None:
+    """`clash` is SQLite's word for what to do where a key is taken: ABORT, IGNORE or REPLACE."""
+    if rows:  # SQLAlchemy takes an empty list for one row of defaults
+        connection.execute(insert(table).prefix_with(f"OR {clash}"), rows)
+
+
+def stored_ids(connection: Connection, run_ids: Iterable[str]) -> set[str]:
+    return set(connection.scalars(select(RunRow.run_id).where(among(RunRow.run_id, run_ids))))
+
+
+def insert_runs(connection: Connection, runs: Collection[Run], imported_from: str | None = None) -> None:
+    """Adds runs that are not stored yet. None of them is current until `make_current` says so."""
+    rows = [
+        run.model_dump(exclude={"cell", "scores", "curve", "predictions"})
+        | dict(run.cell)
+        | dict(run.scores)
+        | {"epochs": len(run.curve), "is_current": False, "imported_from": imported_from}
+        for run in runs
+    ]
+    insert_rows(connection, RunRow, rows)
+    insert_rows(connection, EpochRow, [dict(point, run_id=run.cell.run_id) for run in runs for point in run.curve])
+    insert_predictions(connection, runs)
+    if runs:
+        # A failure of the same cell under older code or data is answered too.
+        earlier = FailureRow.failed_at <= bindparam("finished_at")
+        for name in CELL_KEY:
+            earlier &= getattr(FailureRow, name) == bindparam(name)
+        connection.execute(delete(FailureRow).where((FailureRow.run_id == bindparam("run_id")) | earlier), rows)
+
+
+def insert_predictions(connection: Connection, runs: Iterable[Run]) -> None:
+    rows: list[dict[str, object]] = [
+        {"run_id": run.cell.run_id, "classes": run.predictions} for run in runs if run.predictions is not None
+    ]
+    insert_rows(connection, PredictionRow, rows, "IGNORE")
+
+
+def make_current(connection: Connection, cells: Iterable[Cell]) -> None:
+    """Makes stored runs the current ones, under the names in `cells`. Of two runs for one cell, the later wins."""
+    by_run = {cell.run_id: cell for cell in cells}
+    winners = {cell_key(cell): cell for cell in by_run.values()}.values()
+    if not winners:
+        return
+    rows = [{f"new_{name}": value for name, value in cell} for cell in winners]
+    names = {name: bindparam(f"new_{name}") for name in CELL_KEY}
+    same_cell = [getattr(RunRow, name) == value for name, value in names.items()]
+    connection.execute(update(RunRow).where(RunRow.is_current, *same_cell).values(is_current=False), rows)
+    connection.execute(
+        update(RunRow).where(RunRow.run_id == bindparam("new_run_id")).values(is_current=True, **names), rows
+    )
+
+
+def insert_failures(connection: Connection, failures: Sequence[Failure]) -> None:
+    """Keeps the latest failure of each run that has not finished."""
+    run_ids = [failure.cell.run_id for failure in failures]
+    finished = stored_ids(connection, run_ids)
+    in_order = sorted([*load_failures(connection, run_ids).values(), *failures], key=attrgetter("failed_at"))
+    rows = [
+        failure.model_dump(exclude={"cell"}) | dict(failure.cell)
+        for failure in in_order
+        if failure.cell.run_id not in finished
+    ]
+    insert_rows(connection, FailureRow, rows, "REPLACE")
+
+
+def load_failures(connection: Connection, run_ids: Iterable[str]) -> dict[str, Failure]:
+    rows = connection.execute(select(FailureRow).where(among(FailureRow.run_id, run_ids)))
+    return {row.run_id: as_record(Failure, row, cell=as_record(Cell, row)) for row in rows}
+
+
+def load_runs(connection: Connection, run_ids: Sequence[str], *, predictions: bool) -> Iterator[Run]:
+    """The stored ones among `run_ids`, in that order."""
+    for start in range(0, len(run_ids), BATCH):
+        batch = run_ids[start : start + BATCH]
+        curves = defaultdict(list)
+        for point in connection.execute(select(EpochRow).where(among(EpochRow.run_id, batch)).order_by(EpochRow.epoch)):
+            curves[point.run_id].append(as_record(Epoch, point))
+        wanted = select(PredictionRow).where(among(PredictionRow.run_id, batch if predictions else []))
+        classes = {row.run_id: row.classes for row in connection.execute(wanted)}
+        rows = {row.run_id: row for row in connection.execute(select(RunRow).where(among(RunRow.run_id, batch)))}
+        for row in (rows[run_id] for run_id in batch if run_id in rows):
+            yield as_record(
+                Run,
+                row,
+                cell=as_record(Cell, row),
+                scores=as_record(Scores, row),
+                curve=curves[row.run_id],
+                predictions=classes.get(row.run_id),
+            )

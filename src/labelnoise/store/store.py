@@ -1,0 +1,202 @@
+"""The results database, as the runner and the reports use it."""
+
+import json
+import logging
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from pydantic import ValidationError
+from sqlalchemy import Connection, NullPool, create_engine, delete, func, select, union
+
+from labelnoise.errors import UserError, unknown_name
+from labelnoise.store import database, grids, runs
+from labelnoise.store.database import DatabaseLocked
+from labelnoise.store.models import FailureRow, RunRow, SubjectRow, TeacherRow, among
+from labelnoise.store.records import Failure, GridCell, Run, Subject
+from labelnoise.store.views import VIEWS
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+__all__ = ["DatabaseLocked", "Store"]
+
+logger = logging.getLogger(__name__)
+
+
+class Store:
+    """One database. It holds no connection between calls, so it keeps nobody waiting and any thread may use it."""
+
+    def __init__(self, path: Path, *, create: bool = False) -> None:
+        self.path = Path(path)
+        version = database.format_version(self.path, must_exist=not create)
+        self._engine = create_engine(
+            "sqlite://",
+            creator=partial(database.connect, self.path.absolute(), "rw" if version else "rwc"),
+            poolclass=NullPool,
+            json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+        )
+        if version < database.FORMAT_VERSION:
+            self._migrate()
+        if not create:
+            database.warn_of_waiting(self.path)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._engine.dispose()
+
+    def _migrate(self) -> None:
+        from labelnoise.store.migrations import migrate  # Alembic is slow to import
+
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self._transaction("IMMEDIATE", database.READ_WAIT, foreign_keys=False) as connection:
+                backup = migrate(connection, self.path)
+        except OSError as error:
+            raise UserError(
+                f"Cannot set up {self.path}: {error.strerror}. Check its folder's permissions and free space."
+            ) from error
+        if backup:
+            logger.info("Upgraded %s to format %d. The old file is %s.", self.path, database.FORMAT_VERSION, backup)
+
+    @contextmanager
+    def _transaction(self, kind: str, wait: float, *, foreign_keys: bool = True) -> Iterator[Connection]:
+        with database.explained_faults(self.path), self._engine.connect() as connection:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {round(wait * 1000)}")
+            connection.exec_driver_sql(f"PRAGMA foreign_keys = {foreign_keys}")
+            # Each spill of a large write would wait out a reader's lock anew, and keep other readers out.
+            connection.exec_driver_sql("PRAGMA cache_spill = OFF")
+            connection.exec_driver_sql(f"BEGIN {kind}")
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """A transaction that sees one state of the database."""
+        try:
+            with self._transaction("DEFERRED", database.READ_WAIT) as connection:
+                yield connection
+        except (ValidationError, json.JSONDecodeError, zlib.error) as error:
+            raise database.damaged(self.path, "a row holds a value that labelnoise does not write") from error
+
+    @contextmanager
+    def writing(self, wait: float | None = None) -> Iterator[Connection]:
+        """A transaction that is kept whole or not at all. Raises `DatabaseLocked` after `wait` seconds."""
+        with self._transaction("IMMEDIATE", database.WRITE_WAIT if wait is None else wait) as connection:
+            yield connection
+
+    def finished(self, run_ids: Iterable[str]) -> set[str]:
+        with self.reading() as connection:
+            return runs.stored_ids(connection, run_ids)
+
+    def failures(self, run_ids: Iterable[str]) -> dict[str, Failure]:
+        with self.reading() as connection:
+            return runs.load_failures(connection, run_ids)
+
+    def record_plan(self, grid: str, cells: Sequence[GridCell], subjects: Sequence[Subject], *, whole: bool) -> None:
+        """Notes what a grid asks for, and makes the runs that already answer it the current ones.
+
+        With `whole` the cells replace the grid's declared ones. Without it they are added, and later plans keep them.
+        """
+        with self.writing() as connection:
+            grids.record_cells(connection, grid, cells, whole=whole)
+            grids.adopt_stored_runs(connection, cells)
+            runs.insert_rows(connection, SubjectRow, [dict(subject) for subject in subjects], "REPLACE")
+
+    def save(self, outcomes: Sequence[Run | Failure], *, replace: bool = False, wait: float | None = None) -> None:
+        """Stores new runs as the current ones. A stored run stays unless `replace`, and no failure ever hides it."""
+        finished = [outcome for outcome in outcomes if isinstance(outcome, Run)]
+        with self.writing(wait) as connection:
+            run_ids = [run.cell.run_id for run in finished]
+            if replace:
+                connection.execute(delete(RunRow).where(among(RunRow.run_id, run_ids)))
+            stored = runs.stored_ids(connection, run_ids)
+            new: dict[str, Run] = {}
+            for run in finished:
+                if run.cell.run_id not in stored and (replace or run.cell.run_id not in new):
+                    new[run.cell.run_id] = run
+            runs.insert_failures(connection, [outcome for outcome in outcomes if isinstance(outcome, Failure)])
+            runs.insert_runs(connection, new.values())
+            runs.make_current(connection, [run.cell for run in new.values()])
+
+    def teacher(self, data_hash: str) -> bytes | None:
+        with self.reading() as connection:
+            return connection.scalar(select(TeacherRow.blob).where(TeacherRow.data_hash == data_hash))
+
+    def save_teacher(self, data_hash: str, blob: bytes) -> bytes:
+        """Returns the teacher to use: the first one saved for this data, so that all runs get the same noise."""
+        with self.writing() as connection:
+            runs.insert_rows(connection, TeacherRow, [{"data_hash": data_hash, "blob": blob}], "IGNORE")
+            return connection.scalars(select(TeacherRow.blob).where(TeacherRow.data_hash == data_hash)).one()
+
+    def mean_seconds(self) -> dict[tuple[str, str, str], float]:
+        """The mean cost of the stored runs of each dataset, backbone and method."""
+        group = (RunRow.dataset, RunRow.backbone, RunRow.method)
+        with self.reading() as connection:
+            rows = connection.execute(select(*group, func.avg(RunRow.seconds)).group_by(*group))
+            return {(dataset, backbone, method): seconds for dataset, backbone, method, seconds in rows}
+
+    def subjects(self) -> list[Subject]:
+        with self.reading() as connection:
+            rows = connection.execute(select(SubjectRow).order_by(SubjectRow.kind, SubjectRow.name))
+            return [runs.as_record(Subject, row) for row in rows]
+
+    def grids(self) -> list[str]:
+        with self.reading() as connection:
+            return grids.grid_names(connection)
+
+    def full_id(self, prefix: str) -> str:
+        """The one finished or failed run whose id starts so."""
+        starts = (
+            select(table.run_id).where(table.run_id.between(prefix, prefix + chr(0x10FFFF)))
+            for table in (RunRow, FailureRow)
+        )
+        with self.reading() as connection:
+            found = connection.scalars(union(*starts).order_by("run_id").limit(5)).all() if prefix else []
+        if not found:
+            raise UserError(
+                f"No finished or failed run in {self.path} has an id that starts with '{prefix}'. "
+                'List the ids with: bench query "SELECT run_id, dataset, method, seed FROM all_results"'
+            )
+        if len(found) > 1 and prefix not in found:
+            raise UserError(f"Several run ids start with '{prefix}', among them {', '.join(found)}. Give more of it.")
+        return found[0]
+
+    def run(self, run_id_or_prefix: str) -> Run:
+        run_id = self.full_id(run_id_or_prefix)
+        with self.reading() as connection:
+            found = list(runs.load_runs(connection, [run_id], predictions=True))
+        if not found:
+            raise UserError(f"Run {run_id} failed, so it has no results. `bench show {run_id}` says why.")
+        return found[0]
+
+    def frame(self, view: str) -> "DataFrame":
+        """A whole view, in a fixed order. A score that is NULL is NaN, also where every row lacks it."""
+        import pandas as pd
+
+        if view not in VIEWS:
+            raise unknown_name("view", view, VIEWS)
+        with self.reading() as connection:
+            types = {column.name: column.type for column in connection.exec_driver_sql(f"PRAGMA table_info({view})")}
+            rows = connection.exec_driver_sql(f"SELECT * FROM {view}").all()
+        frame = pd.DataFrame.from_records(rows, columns=list(types))
+        frame = frame.astype({name: float for name, kind in types.items() if kind == "DOUBLE"})
+        order = [
+            "grid",
+            "position",
+            "dataset",
+            "backbone",
+            "method",
+            "variant",
+            "noise",
+            "rate",
+            "seed",
+            "run_id",
+            "epoch",
+        ]
+        return frame.sort_values([name for name in order if name in types], ignore_index=True)
