@@ -11,7 +11,7 @@ from labelnoise.datasets.dataset import Labels
 @dataclass(frozen=True, eq=False)
 class NoisyRows:
     rows: NDArray[np.int64]
-    """Positions in the dataset's training texts followed by `NoisyData.extra_texts`."""
+    """Positions in the dataset's training texts followed by `NoisyData.extra_texts`. Shuffled in `train`."""
     given: Labels
     true: Labels | None
     """None where nobody knows; `NO_CLASS` for a text that belongs to no class."""

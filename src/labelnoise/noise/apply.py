@@ -1,0 +1,110 @@
+"""From a dataset, a noise and a seed to the rows that a method is given."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelnoise.datasets.dataset import NO_CLASS, Dataset, Labels
+from labelnoise.datasets.splits import hold_out, random_order
+from labelnoise.errors import UserError
+from labelnoise.hashing import fingerprint, random_stream
+from labelnoise.noise.base import Matrix, Pool
+from labelnoise.noise.catalogue import Given
+from labelnoise.noise.matrices import true_class_leads
+from labelnoise.noise.mixture import Mixture
+from labelnoise.noise.noisy import NoisyData, NoisyRows
+from labelnoise.noise.spec import NoiseSpec
+from labelnoise.noise.teacher import Teacher
+
+
+def apply_noise(
+    dataset: Dataset, spec: NoiseSpec, seed: int, validation: float, teacher: Teacher | None = None
+) -> NoisyData:
+    """Flips labels, holds out the `validation` share, and adds any foreign texts to the rest."""
+    size = len(dataset.classes)
+    true: Labels | None
+    if spec.name == Given.name:
+        given, true, drawn_from = dataset.train.labels, dataset.train.gold, np.eye(size)
+    else:
+        true = dataset.train.best_labels
+        given, drawn_from = spec.mixture.flip(dataset, seed, teacher)
+
+    # No matrix describes labels that depend on the text, so they are judged as they came out.
+    has_matrix = spec.name != Given.name and not spec.mixture.by_text
+    identifiable = true_class_leads(drawn_from)
+    if not has_matrix and true is not None:
+        identifiable = identifiable and not _renaming_fits_as_well(_confusion(true, given, size))
+
+    held = _held_out(dataset, seed, validation)
+    pools, added, added_labels = _added(spec.mixture, dataset, int((~held).sum()), seed)
+    given = np.concatenate([given, added_labels])
+    if true is not None:
+        true = np.concatenate([true, np.full(len(added), NO_CLASS)])
+
+    # Position must tell a method nothing: files are often sorted by class, and added texts would come last.
+    rows = np.flatnonzero(np.concatenate([~held, added]))
+    rows = rows[np.argsort(random_stream(seed, "row order").random(len(given))[rows], kind="stable")]
+    train, checked = (
+        NoisyRows(part, given[part], None if true is None else true[part]) for part in (rows, np.flatnonzero(held))
+    )
+
+    confusion = None if train.true is None else _confusion(train.true, train.given, size)
+    return NoisyData(
+        train=train,
+        validation=checked,
+        extra_texts=[text for pool in pools for text in pool.texts],
+        transition=drawn_from if has_matrix else None if confusion is None else _row_shares(confusion),
+        instance_dependent=bool(spec.mixture.by_text),
+        identifiable=identifiable,
+        labels_hash=fingerprint(train.rows, train.given, checked.rows, checked.given, [p.texts_hash for p in pools]),
+        actual_rate=None if train.true is None else float((train.given != train.true).mean()),
+        confusion=None if confusion is None else confusion.tolist(),
+    )
+
+
+@lru_cache(maxsize=16)
+def _held_out(dataset: Dataset, seed: int, share: float) -> NDArray[np.bool_]:
+    if not 0 <= share < 1:
+        raise UserError(f"The validation share must be from 0 to below 1, such as 0.1, not {share:g}.")
+    return hold_out(dataset.train.texts, share, random_stream(seed, "validation split"))
+
+
+def _added(mixture: Mixture, dataset: Dataset, rows: int, seed: int) -> tuple[list[Pool], NDArray[np.bool_], Labels]:
+    """The pools of added texts; and for all their texts in turn, whether it is used and with which label."""
+    pools, used, labels = [], [np.zeros(0, dtype=bool)], [np.zeros(0, dtype=np.int64)]
+    for share, kind in mixture.added:
+        count = round(share * rows)
+        pool = kind.pool(dataset, count)
+        size = len(pool.texts)
+        if size < count:
+            raise UserError(
+                f"Noise '{kind.name}' has {size} texts to add, and this rate needs {count}. Lower the rate."
+            )
+        rng = random_stream(seed, f"noise rows {kind.name}")
+        pools.append(pool)
+        used.append(random_order(size, rng) < count)
+        at_random = (rng.random(size) * len(dataset.classes)).astype(np.int64)
+        labels.append(at_random if pool.labels is None else pool.labels)
+    return pools, np.concatenate(used), np.concatenate(labels)
+
+
+def _confusion(true: Labels, given: Labels, size: int) -> NDArray[np.int64]:
+    known = true != NO_CLASS
+    return np.bincount(true[known] * size + given[known], minlength=size * size).reshape(size, size)
+
+
+def _row_shares(confusion: NDArray[np.int64]) -> Matrix:
+    counts = confusion + np.diag(confusion.sum(axis=1) == 0)
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+def _renaming_fits_as_well(confusion: NDArray[np.int64]) -> bool:
+    """Whether some permutation of the classes would make as many labels right."""
+    from scipy.optimize import linear_sum_assignment
+
+    present = np.flatnonzero(confusion.sum(axis=1))
+    counts = confusion[np.ix_(present, present)]
+    # The penalty, less than one row in all, makes the identity lose a tie.
+    own, renamed = linear_sum_assignment(counts - np.eye(len(present)) / (len(present) + 1), maximize=True)
+    return bool((own != renamed).any())
