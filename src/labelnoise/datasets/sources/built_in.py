@@ -1,0 +1,61 @@
+"""What describes a built-in dataset, and the few steps that their readers share."""
+
+import csv
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from labelnoise.datasets.dataset import Dataset, Labels, Rows
+from labelnoise.datasets.downloads import Remote, fetch
+from labelnoise.datasets.splits import random_order, take
+from labelnoise.hashing import random_stream
+
+
+class Parts(NamedTuple):
+    train: Rows
+    test: Rows
+    disputed: Rows | None = None
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    """All that is known about a dataset without reading it."""
+
+    name: str
+    description: str
+    language: str
+    classes: tuple[str, ...]
+    licence: str
+    citation: str
+    read: Callable[[], Parts]
+    caveats: tuple[str, ...] = ()
+
+    def load(self) -> Dataset:
+        return Dataset(
+            self.name,
+            self.classes,
+            self.language,
+            *self.read(),
+            caveats=self.caveats,
+            description=self.description,
+            citation=self.citation,
+            licence=self.licence,
+        )
+
+
+def records(remote: Remote, *, header: bool, separator: str = ",", quoted: bool = True) -> list[list[str]]:
+    """The data rows of a pinned CSV file. Its layout is known, so nothing is guessed."""
+    with fetch(remote).open(encoding="utf-8", newline="") as file:
+        rows = list(csv.reader(file, delimiter=separator, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE))
+    return rows[1:] if header else rows
+
+
+def as_labels(numbers: Iterable[int | str]) -> Labels:
+    return np.array([int(number) for number in numbers], dtype=np.int64)
+
+
+def shuffled(rows: Rows) -> Rows:
+    """One fixed order for a file that is sorted by class, where a row's position would give its true label away."""
+    return take(rows, random_order(len(rows), random_stream(0, "row order")))

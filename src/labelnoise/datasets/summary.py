@@ -1,0 +1,65 @@
+"""What a dataset holds, and the flaws that affect a score on it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelnoise.datasets.dataset import Dataset, Rows
+from labelnoise.datasets.splits import text_groups
+
+
+@dataclass(frozen=True)
+class SplitSummary:
+    rows: int
+    class_counts: tuple[int, ...]
+    """Of the given labels, in the order of the dataset's classes."""
+    gold_counts: tuple[int, ...] | None
+    repeats: int
+    """Rows whose exact text came earlier in the split."""
+    conflicts: int
+    """Distinct texts that are given more than one label."""
+    wrong_share: float | None
+    """The share of given labels that differ from the gold ones; None without gold labels."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    train: SplitSummary
+    test: SplitSummary
+    disputed: SplitSummary | None
+    overlap: int
+    """Test rows whose exact text is among the training rows."""
+
+    @property
+    def overlap_share(self) -> float:
+        return self.overlap / self.test.rows
+
+
+def summarise(dataset: Dataset) -> Summary:
+    classes = len(dataset.classes)
+    return Summary(
+        train=_summarise_split(dataset.train, classes),
+        test=_summarise_split(dataset.test, classes),
+        disputed=_summarise_split(dataset.disputed, classes) if dataset.disputed else None,
+        overlap=int(occurs_in(dataset.test, dataset.train).sum()),
+    )
+
+
+def occurs_in(rows: Rows, others: Rows) -> NDArray[np.bool_]:
+    """Marks the rows whose exact text is also among the others."""
+    known = set(others.texts)
+    return np.array([text in known for text in rows.texts], dtype=bool)
+
+
+def _summarise_split(rows: Rows, classes: int) -> SplitSummary:
+    groups = text_groups(rows.texts)
+    labels_per_text = np.bincount(np.unique(np.stack([groups, rows.labels]), axis=1)[0])
+    return SplitSummary(
+        rows=len(rows),
+        class_counts=tuple(np.bincount(rows.labels, minlength=classes).tolist()),
+        gold_counts=None if rows.gold is None else tuple(np.bincount(rows.gold, minlength=classes).tolist()),
+        repeats=len(rows) - len(labels_per_text),
+        conflicts=int((labels_per_text > 1).sum()),
+        wrong_share=None if rows.gold is None else float((rows.labels != rows.gold).mean()),
+    )
