@@ -1,0 +1,35 @@
+"""CSV that Excel opens correctly, and in which a text is never run as a formula."""
+
+import csv
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from labelnoise.errors import UserError
+from labelnoise.files import atomic_path
+
+# Apostrophes already in front count too, which makes the guard reversible. A negative number needs none.
+_FORMULA = re.compile(r"'*(?!-[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?\Z)[=+\-@\t\r]")
+
+
+def write_csv(frame: pd.DataFrame, path: Path) -> None:
+    """Writes the whole file or nothing. `read_table` gives back the original texts."""
+    guarded = frame.map(_guard).rename(columns=_guard)
+    try:
+        with atomic_path(path) as scratch:
+            # Without the byte-order mark, Excel would take the file to be in the local code page.
+            guarded.to_csv(scratch, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_MINIMAL, lineterminator="\r\n")
+    except OSError as error:
+        raise UserError(
+            f"Could not write {path}: {error.strerror or error}. Check that its folder exists and can be written, "
+            "and that no program has the file open."
+        ) from error
+
+
+def _guard(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def unguard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
