@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from labelnoise.datasets.dataset import Dataset
-from labelnoise.datasets.sources import african_news, agnews, chnsenticorp, imdb, polarity, trec
+from labelnoise.datasets.sources import african_news, agnews, chnsenticorp, demo, imdb, polarity, trec
 from labelnoise.datasets.sources.built_in import BuiltIn
 from labelnoise.datasets.splits import stratified_sample, take
 from labelnoise.datasets.summary import occurs_in
@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 BUILT_IN: dict[str, BuiltIn] = {
     entry.name: entry
     for entry in (
+        demo.DEMO,
         trec.TREC,
         agnews.AGNEWS,
         agnews.AGNEWS_16K,
