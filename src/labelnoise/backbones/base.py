@@ -1,0 +1,61 @@
+"""What every backbone provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+from torch import Tensor, nn
+
+from labelnoise.backbones.inputs import Inputs
+from labelnoise.backbones.recipe import Recipe
+
+
+class Network(nn.Module):
+    """`encoder` turns inputs into vectors of `width` numbers, and `head` turns those into logits."""
+
+    def __init__(self, encoder: nn.Module, head: nn.Module, width: int) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.head = head
+        self.width = width
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        return self.head(self.encoder(inputs))
+
+
+class Backbone(BaseModel, ABC):
+    """A kind of network, with its settings as fields. The harness sets `language` and overrides `recipe`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    name: ClassVar[str]
+    version: ClassVar[int | None] = None
+    """Raised whenever results change. A plug-in that has none is identified by its source."""
+    citation: ClassVar[str] = ""
+    family: ClassVar[str] = ""
+    """Backbones of one family share the methods' tuned defaults."""
+    light: ClassVar[bool] = False
+    """Whether it is so small that it trains on one processor thread in fp32, whatever the machine has."""
+    worker_gigabytes: ClassVar[float] = 1.5
+    """A generous guess at one worker's memory, which limits how many are started."""
+
+    recipe: Recipe
+    language: str = "en"
+
+    @abstractmethod
+    def encode(self, texts: Sequence[str]) -> Inputs:
+        """Each text's inputs. They may not depend on the other texts, which can be test texts."""
+
+    @abstractmethod
+    def network(self, train: Any, classes: int) -> Network:
+        """A freshly initialised network. `train` holds the training rows' inputs, for a vocabulary or a scale."""
+
+    @property
+    def model_name(self) -> str:
+        """The pretrained model or vectors that it starts from, as reports show it."""
+        return ""
+
+    def parameters(self) -> dict[str, JsonValue]:
+        """What decides results besides the code and the recipe. A file counts by its checksum, not its path."""
+        return self.model_dump(mode="json", exclude={"recipe", "language"})
