@@ -1,6 +1,6 @@
 """The database as a file: whose it is, how to connect, and what its faults mean.
 
-Only the standard library is imported here, so that `bench query` starts fast.
+SQLAlchemy is not imported here, so that `bench query` starts fast.
 """
 
 import logging
@@ -10,9 +10,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from labelnoise.errors import UserError
+from labelnoise.files import atomic_path
 
 logger = logging.getLogger(__name__)
 
+SQLITE_MAGIC = b"SQLite format 3\0"
 APPLICATION_ID = b"LNoi"
 FORMAT_VERSION = 1
 """The number of the newest migration. The file's header holds it too, so it can be read without Alembic."""
@@ -35,6 +37,15 @@ def connect(path: Path, mode: str = "rw") -> sqlite3.Connection:
     return sqlite3.connect(f"{path.absolute().as_uri()}?mode={mode}", uri=True, timeout=READ_WAIT, isolation_level=None)
 
 
+def copy(path: Path, target: Path) -> None:
+    """A sound copy, even while another process writes."""
+    with atomic_path(target) as scratch, closing(connect(path)) as old, closing(connect(scratch, "rwc")) as new:
+        # The backup would wait for a lock without end; a read gives up in time, and then holds the lock for it.
+        old.execute("BEGIN")
+        old.execute("PRAGMA user_version")
+        old.backup(new)
+
+
 def format_version(path: Path, *, must_exist: bool) -> int:
     """The file's format, or 0 where there is nothing yet. Other programs' files and newer formats are refused."""
     version = 0
@@ -45,7 +56,7 @@ def format_version(path: Path, *, must_exist: bool) -> int:
     if version > FORMAT_VERSION:
         raise UserError(
             f"{path} was written by a newer release of labelnoise (format {version}; this release reads up to "
-            f"{FORMAT_VERSION}). It was left as it is. Upgrade labelnoise, or name another database with --db."
+            f"{FORMAT_VERSION}). It was left as it is. Upgrade labelnoise, or name another database."
         )
     if must_exist and not version:
         raise UserError(f"There are no results at {path}. Run `bench run` first, or name a database with --db.")
@@ -65,8 +76,8 @@ def _has_our_header(path: Path) -> bool:
         raise UserError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from error
     if not header:
         return False
-    advice = "It was left as it is. Name another file with --db."
-    if not header.startswith(b"SQLite format 3\0"):
+    advice = "It was left as it is. Name another file."
+    if not header.startswith(SQLITE_MAGIC):
         raise UserError(f"{path} is not an SQLite database. {advice} An export is read with `bench import`.")
     if header[68:72] != APPLICATION_ID:
         raise UserError(f"{path} is an SQLite database of another program, not one of labelnoise. {advice}")
@@ -96,10 +107,7 @@ def _explain(error: sqlite3.Error, path: Path) -> UserError | None:
         )
     match code & 0xFF:
         case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
-            return DatabaseLocked(
-                f"{path} is locked by another program, such as a notebook or a database browser with a transaction "
-                "open. Close that connection and run the command again."
-            )
+            return locked(path)
         case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
             return UserError(
                 f"{path} is read-only or out of reach ({error}). "
@@ -107,9 +115,18 @@ def _explain(error: sqlite3.Error, path: Path) -> UserError | None:
             )
         case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
             return damaged(path, str(error))
+        case sqlite3.SQLITE_ERROR if str(error).startswith(("no such table", "no such column")):
+            return damaged(path, str(error))
         case sqlite3.SQLITE_IOERR:
             return UserError(f"The disk that holds {path} failed ({error}). Check it and run the command again.")
     return None
+
+
+def locked(path: Path) -> DatabaseLocked:
+    return DatabaseLocked(
+        f"{path} is locked by another program, such as a notebook or a database browser with a transaction open. "
+        "Close that connection and run the command again."
+    )
 
 
 def damaged(path: Path, cause: str) -> UserError:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, select
 
 from labelnoise.errors import unknown_name
 from labelnoise.store.models import CELL_KEY, GridCellRow, RunRow, among
-from labelnoise.store.records import GridCell
+from labelnoise.store.records import Cell, GridCell
 from labelnoise.store.runs import cell_key, insert_rows, make_current
 
 
@@ -29,6 +29,10 @@ class Slot(NamedTuple):
     @classmethod
     def of(cls, asked: GridCell, *, declared: bool) -> "Slot":
         return cls(**vars(asked.cell), asked_noise=asked.noise, asked_rate=asked.rate, declared=declared)
+
+    def grid_cell(self) -> GridCell:
+        cell = Cell.model_validate({name: getattr(self, name) for name in Cell.model_fields})
+        return GridCell(cell=cell, noise=self.asked_noise, rate=self.asked_rate)
 
     @property
     def asked(self) -> tuple[object, ...]:

@@ -29,6 +29,18 @@ class Letter(Record):
     """Kept with the result, because another command may be the one to deliver it."""
 
 
+def read_waiting(files: list[Path]) -> dict[Path, Letter]:
+    letters = {}
+    for file in files:
+        with suppress(FileNotFoundError):  # another command delivered it
+            try:
+                letters[file] = Letter.model_validate_json(file.read_bytes())
+            except ValidationError:
+                aside = file.replace(file.parent.with_suffix(f".damaged-{file.name}"))
+                logger.warning("A waiting result is damaged and was moved to %s. Its run counts as missing.", aside)
+    return letters
+
+
 class Inbox:
     """A folder beside the database, shared by all the commands that write to it."""
 
@@ -73,14 +85,14 @@ class Inbox:
 
     def waiting(self) -> list[Run | Failure]:
         """What has not reached the database yet, and so need not be trained again."""
-        return [letter.outcome for letter in self._read(waiting_files(self.store.path)).values()]
+        return [letter.outcome for letter in read_waiting(waiting_files(self.store.path)).values()]
 
     def flush(self, wait: float = 0) -> int:
         """Moves all that waits into the database. Returns how many results a lock kept out for `wait` seconds."""
         files = waiting_files(self.store.path)
         try:
             for start in range(0, len(files), BATCH):
-                letters = self._read(files[start : start + BATCH])
+                letters = read_waiting(files[start : start + BATCH])
                 for replace, group in groupby(letters.values(), key=lambda letter: letter.replace):
                     self.store.save([letter.outcome for letter in group], replace=replace, wait=wait)
                 for file in letters:
@@ -93,17 +105,6 @@ class Inbox:
             raise DiskFull(f"{error} Until then the new results wait in {self.folder}.") from error
         self._tidy()
         return 0
-
-    def _read(self, files: list[Path]) -> dict[Path, Letter]:
-        letters = {}
-        for file in files:
-            with suppress(FileNotFoundError):  # another command delivered it
-                try:
-                    letters[file] = Letter.model_validate_json(file.read_bytes())
-                except ValidationError:
-                    aside = file.replace(self.folder.with_suffix(f".damaged-{file.name}"))
-                    logger.warning("A waiting result is damaged and was moved to %s. Its run counts as missing.", aside)
-        return letters
 
     def _tidy(self) -> None:
         with suppress(OSError):  # the folder is gone already, or another command is using it

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import TypeVar
 
-from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
+from sqlalchemy import BindParameter, Connection, Row, bindparam, delete, insert, select, update
 
 from labelnoise.store.models import CELL_KEY, Base, EpochRow, FailureRow, PredictionRow, RunRow, among
 from labelnoise.store.records import Cell, Epoch, Failure, Record, Run, Scores
@@ -71,7 +71,7 @@ def make_current(connection: Connection, cells: Iterable[Cell]) -> None:
     if not winners:
         return
     rows = [{f"new_{name}": value for name, value in cell} for cell in winners]
-    names = {name: bindparam(f"new_{name}") for name in CELL_KEY}
+    names: dict[str, BindParameter] = {name: bindparam(f"new_{name}") for name in CELL_KEY}
     same_cell = [getattr(RunRow, name) == value for name, value in names.items()]
     connection.execute(update(RunRow).where(RunRow.is_current, *same_cell).values(is_current=False), rows)
     connection.execute(

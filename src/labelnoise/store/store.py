@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from pydantic import ValidationError
 from sqlalchemy import Connection, NullPool, create_engine, delete, func, select, union
 
 from labelnoise.errors import UserError, unknown_name
@@ -81,7 +80,7 @@ class Store:
         try:
             with self._transaction("DEFERRED", database.READ_WAIT) as connection:
                 yield connection
-        except (ValidationError, json.JSONDecodeError, zlib.error) as error:
+        except (ValueError, TypeError, zlib.error) as error:
             raise database.damaged(self.path, "a row holds a value that labelnoise does not write") from error
 
     @contextmanager

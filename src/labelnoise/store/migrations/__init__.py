@@ -1,14 +1,11 @@
 """Creates a database, or brings an older one up to date."""
 
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
 from sqlalchemy import Connection
 
-from labelnoise.files import atomic_path
 from labelnoise.store import database
 from labelnoise.store.views import VIEWS
 
@@ -25,7 +22,9 @@ def migrate(connection: Connection, path: Path) -> Path | None:
     version = execute("PRAGMA user_version").scalar_one()
     if version >= database.FORMAT_VERSION:
         return None  # another process was first
-    backup = _back_up(path, version) if version else None
+    backup = path.with_name(f"{path.name}.v{version}.bak") if version else None
+    if backup:
+        database.copy(path, backup)
 
     # SQLite will not swap a table from under a view, whether ours or one that the user added.
     old_views = execute("SELECT name, sql FROM sqlite_master WHERE type = 'view'").all()
@@ -45,15 +44,4 @@ def migrate(connection: Connection, path: Path) -> Path | None:
         raise database.damaged(path, "some rows belong to no run, so it was not upgraded")
     execute(f"PRAGMA application_id = {int.from_bytes(database.APPLICATION_ID)}")
     execute(f"PRAGMA user_version = {database.FORMAT_VERSION}")
-    return backup
-
-
-def _back_up(path: Path, version: int) -> Path:
-    backup = path.with_name(f"{path.name}.v{version}.bak")
-    with (
-        atomic_path(backup) as scratch,
-        closing(database.connect(path)) as source,
-        closing(sqlite3.connect(scratch)) as target,
-    ):
-        source.backup(target)
     return backup

@@ -1,0 +1,29 @@
+"""What the frozen files in this folder hold. They stand for users' files, so they are never made again."""
+
+from datetime import timedelta
+
+from tests.store.records import NOON, asked, make_cell, make_epoch, make_failure, make_run, make_subject
+
+OLD = make_run(run_id="0000000000000001", data_hash="old", acc=0.5)
+NEW = make_run(run_id="0000000000000002", data_hash="new", acc=0.75, finished_at=NOON + timedelta(days=1))
+CLEAN = make_run(
+    run_id="0000000000000003",
+    dataset="评论",
+    method="co-teaching",
+    variant="epochs=1",
+    noise="none",
+    rate=0.0,
+    oracle=["noise rate"],
+    caveats=["subset", "synthetic"],
+    selected_acc=None,
+    selected_f1=None,
+    confusion=None,
+    predictions=None,
+    curve=[make_epoch(1, 0.8, val_acc=None, kept_share=0.5, kept_purity=1.0, diagnostics={"trace": [0.25, None]})],
+)
+RUNS = [OLD, NEW, CLEAN]
+FAILURE = make_failure(run_id="0000000000000004", seed=1)
+DECLARED = [asked(NEW), asked(CLEAN, noise="pairflip"), asked(FAILURE)]
+ADDED = [asked(make_cell(run_id="0000000000000005", method="mine"))]
+SUBJECTS = [make_subject("dataset", "trec"), make_subject("method", "ce")]
+TEACHER = b"\x00\xfb\xff teacher"

@@ -1,0 +1,133 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import inspect
+
+from labelnoise.errors import UserError
+from labelnoise.store import database, exports, migrations
+from labelnoise.store.merging import merge, open_source
+from labelnoise.store.models import Base
+from labelnoise.store.query import run_query
+from labelnoise.store.store import Store
+from tests.store.frozen import contents
+
+FROZEN = Path(__file__).parent / "frozen"
+VIEW_TEXTS = "SELECT name, sql FROM sqlite_master WHERE type = 'view' ORDER BY name"
+
+
+def execute(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+
+
+def thaw(folder, version=1):
+    path = folder / "old.db"
+    execute(path, (FROZEN / f"format-{version}.sql").read_text(encoding="utf-8"))
+    return path
+
+
+def assert_whole(store):
+    assert [store.run(run.cell.run_id) for run in contents.RUNS] == contents.RUNS
+    assert store.frame("results").last_acc.tolist() == [0.75, 0.8]
+    assert len(store.frame("all_curves")) == 7
+    cells = store.frame("grid_results")
+    assert cells.noise.tolist() == ["symmetric", "pairflip", "symmetric", "symmetric"]
+    assert cells.declared.tolist() == [1, 1, 1, 0]
+    assert store.subjects() == contents.SUBJECTS
+    assert store.teacher("new") == contents.TEACHER
+
+
+def test_the_revisions_build_what_the_models_describe(store):
+    assert int(ScriptDirectory(migrations.SCRIPTS).get_current_head()) == database.FORMAT_VERSION
+    with store.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+        # Alembic's comparison leaves out primary keys and the names of foreign keys.
+        built = inspect(connection)
+        for table in Base.metadata.tables.values():
+            key = built.get_pk_constraint(table.name)
+            assert (key["name"], key["constrained_columns"]) == (f"pk_{table.name}", table.primary_key.columns.keys())
+            names = {key["name"] for key in built.get_foreign_keys(table.name)}
+            assert names == {key.name for key in table.foreign_key_constraints}
+
+
+@pytest.mark.parametrize("version", range(1, database.FORMAT_VERSION + 1))
+def test_a_database_of_each_released_format_opens_whole(tmp_path, store, version):
+    with Store(thaw(tmp_path, version)) as old:
+        assert_whole(old)
+        assert list(old.failures([contents.FAILURE.cell.run_id]).values()) == [contents.FAILURE]
+    assert run_query(old.path, VIEW_TEXTS) == run_query(store.path, VIEW_TEXTS), "a changed view needs a migration"
+
+
+@pytest.mark.parametrize("version", range(1, exports.VERSION + 1))
+def test_an_export_of_each_released_format_imports_whole(store, version):
+    merge(store, open_source(FROZEN / f"format-{version}.jsonl.gz"), "frozen")
+    assert_whole(store)
+
+
+@pytest.fixture
+def next_release(tmp_path, monkeypatch):
+    """Pretends to be the next release, whose migration copies and drops the table that the others refer to."""
+
+    def install(last_step="pass"):
+        scripts = shutil.copytree(migrations.SCRIPTS, tmp_path / "scripts")
+        version = database.FORMAT_VERSION
+        (scripts / "versions/next.py").write_text(
+            "import sqlalchemy as sa\n"
+            "from alembic import op\n"
+            f"revision, down_revision = '{version + 1:04d}', '{version:04d}'\n"
+            "def upgrade():\n"
+            "    with op.batch_alter_table('runs', recreate='always') as batch:\n"
+            "        batch.add_column(sa.Column('note', sa.Text, server_default='migrated'))\n"
+            f"    {last_step}\n",
+            encoding="utf-8",
+        )
+        monkeypatch.setattr(migrations, "SCRIPTS", scripts)
+        monkeypatch.setattr(database, "FORMAT_VERSION", version + 1)
+        monkeypatch.setitem(migrations.VIEWS, "notes", "SELECT DISTINCT note FROM runs")
+
+    return install
+
+
+def dump(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return [*connection.iterdump(), *connection.execute("PRAGMA user_version")]
+
+
+def test_an_upgrade_keeps_child_rows_and_users_views_and_a_backup(tmp_path, next_release):
+    path = thaw(tmp_path)
+    execute(path, 'CREATE VIEW "my view" AS SELECT count(*) FROM results')
+    before = dump(path)
+    next_release()
+    assert run_query(path, "SELECT * FROM notes").rows == [("migrated",)]
+    assert run_query(path, 'SELECT * FROM "my view"').rows == [(2,)]
+    assert_whole(Store(path))
+    assert dump(tmp_path / "old.db.v1.bak") == before
+
+
+@pytest.mark.parametrize(
+    ("last_step", "error"), [("1 / 0", ZeroDivisionError), ("op.execute('DELETE FROM runs')", UserError)]
+)
+def test_an_upgrade_that_breaks_or_orphans_rows_is_undone(tmp_path, next_release, last_step, error):
+    path = thaw(tmp_path)
+    before = path.read_bytes()
+    next_release(last_step)
+    with pytest.raises(error):
+        Store(path)
+    assert path.read_bytes() == before
+
+
+def test_an_older_database_is_imported_without_being_upgraded(tmp_path, next_release):
+    path = thaw(tmp_path)
+    before = path.read_bytes()
+    next_release()
+    with Store(tmp_path / "new.db", create=True) as store:
+        merge(store, open_source(path), path.name)
+        assert_whole(store)
+    assert path.read_bytes() == before
+    assert list(tmp_path.glob("old.db*")) == [path]
