@@ -1,0 +1,157 @@
+"""`bench report` and `bench compare`."""
+
+import sys
+from collections.abc import Collection
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from labelnoise.bench.cli.options import Backbones, Config, Database, Datasets, Methods, Noises, Rates, Seeds
+from labelnoise.errors import UserError
+from labelnoise.reports.measures import ACCURACY, MEASURES, measure_named
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from labelnoise.reports.loading import Scope
+    from labelnoise.reports.results import Result
+
+LEADERBOARD = Path("leaderboard")
+_MEASURES = ", ".join(MEASURES)
+
+Grid = Annotated[
+    str | None, Option("--grid", metavar="NAME", help="Only this grid's cells. Default: every current run.")
+]
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    MARKDOWN = "markdown"
+    LATEX = "latex"
+    CSV = "csv"
+
+
+def report(
+    grid: Grid = None,
+    output: Annotated[Format, Option("--format", help="How to print the tables.")] = Format.TABLE,
+    measure: Annotated[
+        list[str] | None, Option(metavar="NAME", help=f"Repeats. One of {_MEASURES}. Default: the first three.")
+    ] = None,
+    html: Annotated[bool, Option("--html", help="Write the leaderboard instead of printing tables.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help=f"The leaderboard's folder. Default: {LEADERBOARD}.")
+    ] = None,
+    dataset: Datasets = None,
+    backbone: Backbones = None,
+    method: Methods = None,
+    noise: Noises = None,
+    rate: Rates = None,
+    seed: Seeds = None,
+    config: Config = None,
+    db: Database = None,
+) -> None:
+    """Print tables of methods by noise and rate, or write the leaderboard."""
+    from labelnoise.bench.settings import database_path
+
+    if out and not html:
+        raise UserError("--out is the leaderboard's folder, so it needs --html. To save a table, add: > FILE")
+    if html and (measure or output != Format.TABLE):
+        raise UserError("--format and --measure are for printed tables. Leave them out, or leave out --html.")
+    database = database_path(config, db)
+    scope = _scope(grid, noise, rate, dataset=dataset, backbone=backbone, method=method, seed=seed)
+    if html:
+        write_leaderboard(database, out or LEADERBOARD, scope)
+    else:
+        _print(_load(database, scope), output, measure or ())
+
+
+def compare(
+    first: Annotated[str, Argument(metavar="A", help="A method, or a row of `bench report` such as 'gce (q=0.4)'.")],
+    second: Annotated[str, Argument(metavar="B", help="The method to compare it with.")],
+    grid: Grid = None,
+    measure: Annotated[
+        str | None, Option(metavar="NAME", help=f"One of {_MEASURES}. Default: selected, or last without validation.")
+    ] = None,
+    dataset: Datasets = None,
+    backbone: Backbones = None,
+    noise: Noises = None,
+    rate: Rates = None,
+    seed: Seeds = None,
+    config: Config = None,
+    db: Database = None,
+) -> None:
+    """Say where method A wins, ties and loses against B, and how small a difference the seeds could detect."""
+    from labelnoise.bench.settings import database_path
+    from labelnoise.reports.comparison import compare_methods
+    from labelnoise.reports.terminal import show_comparisons
+
+    chosen = measure_named(measure) if measure else None
+    results = _load(database_path(config, db), _scope(grid, noise, rate, dataset=dataset, backbone=backbone, seed=seed))
+    show_comparisons(compare_methods(results, first, second, chosen), _console())
+
+
+def print_tables(database: Path, run_ids: Collection[str], grid: str) -> None:
+    """The tables of the runs that one `bench run` asked for."""
+    from labelnoise.reports.loading import Scope
+
+    if run_ids:
+        _print(_load(database, Scope(grid, {"run_id": set(run_ids)})), Format.TABLE, ())
+
+
+def write_leaderboard(database: Path, out: Path = LEADERBOARD, scope: "Scope | None" = None) -> None:
+    from labelnoise.reports.loading import Scope
+    from labelnoise.reports.site.build import write_site
+    from labelnoise.store.store import Store
+
+    with Store(database) as store:
+        write_site(store, scope or Scope(), out)
+    print(f"Leaderboard: {out / 'index.html'}")
+
+
+def _scope(
+    grid: str | None, noise: list[str] | None, rate: list[float] | None, **others: Collection[object] | None
+) -> "Scope":
+    from labelnoise.reports.loading import Scope
+
+    axes = {axis: values for axis, values in others.items() if values}
+    if noise:
+        from labelnoise.noise.names import normal_name
+
+        axes["noise"] = [normal_name(name) for name in noise]
+    if rate:
+        axes["rate"] = rate
+    return Scope(grid, axes)
+
+
+def _load(database: Path, scope: "Scope") -> list["Result"]:
+    from labelnoise.reports.loading import load_results
+    from labelnoise.store.store import Store
+
+    with Store(database) as store:
+        return load_results(store, scope)
+
+
+def _print(results: list["Result"], output: Format, names: Collection[str]) -> None:
+    from labelnoise.reports import latex, markdown, sheets, terminal
+    from labelnoise.reports.tables import build_tables
+
+    measures = list(dict.fromkeys(map(measure_named, names)))
+    for measure in measures:
+        if all(result.score(measure) is None for result in results):
+            raise UserError(f"None of these runs has the measure '{measure.name}': {measure.meaning}. Choose another.")
+    tables = build_tables(results, measures or ACCURACY)
+    if output == Format.TABLE:
+        terminal.show_tables(tables, _console())
+    else:
+        write = {Format.MARKDOWN: markdown.to_markdown, Format.LATEX: latex.to_latex, Format.CSV: sheets.cells_csv}
+        # A redirected stream on Windows would otherwise use a code page that lacks most scripts.
+        sys.stdout.flush()
+        sys.stdout.buffer.write(write[output](tables).encode("utf-8"))
+
+
+def _console() -> "Console":
+    from rich.console import Console
+
+    return Console(highlight=False)

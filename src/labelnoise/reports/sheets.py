@@ -1,0 +1,55 @@
+"""Results as CSV, one fact a column. Scores and rates are fractions, as in the database."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+from labelnoise.reports.escaping import spreadsheet
+from labelnoise.reports.measures import MEASURES
+from labelnoise.reports.results import Result, command, distinct, group, oracle
+from labelnoise.reports.tables import Table
+
+_CELL = ("dataset", "backbone", "method", "variant", "noise", "rate")
+
+
+def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows([spreadsheet(value) for value in row] for row in rows)
+    return text.getvalue()
+
+
+def cells_csv(tables: Sequence[Table]) -> str:
+    """One row for each value of the tables."""
+    header = [*_CELL, "tuned", "measure", "mean", "sd", "seeds", "seeds_wanted", "status", "mark"]
+    header += ["identifiable", "oracle", "caveats"]
+    rows = []
+    for table in tables:
+        for column in table.columns:
+            by_entrant = group(column.results, lambda result: result.entrant)
+            for (measure, entrant), value in column.values.items():
+                runs = by_entrant[entrant]
+                first = runs[0]
+                mark = "best" if value.best else "tied" if value.tied else ""
+                rows.append(
+                    [table.dataset, first.backbone, first.method, first.variant, *column.condition, int(first.tuned)]
+                    + [measure.name, value.mean, value.sd, value.seeds, value.wanted, value.lack or "complete", mark]
+                    + [int(column.identifiable), "; ".join(oracle(runs)), "; ".join(table.caveats)]
+                )
+    return to_csv(header, rows)
+
+
+def runs_csv(results: Sequence[Result]) -> str:
+    """One row for each finished run."""
+    header = ["run_id", *_CELL, "seed", *(measure.column for measure in MEASURES.values())]
+    header += ["actual_rate", "identifiable", "oracle", "caveats", "model", "seconds", "device", "command"]
+    rows = [
+        [run.run_id, run.setting.dataset, run.backbone, run.method, run.variant, *run.setting.condition, run.seed]
+        + [run.score(measure) for measure in MEASURES.values()]
+        + [outcome.actual_rate, int(run.identifiable), "; ".join(outcome.oracle), "; ".join(outcome.caveats)]
+        + [outcome.model, outcome.seconds, outcome.device, command([run])]
+        for run in distinct(results)
+        if (outcome := run.outcome) and not run.tuned
+    ]
+    return to_csv(header, rows)

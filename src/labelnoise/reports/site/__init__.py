@@ -1,0 +1,1 @@
+"""The leaderboard: a static site that needs no server and no network."""

@@ -1,0 +1,111 @@
+"""Intervals and tests over seeds. Nothing here knows about runs: it takes arrays and gives numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize, special
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.int64]
+
+ALPHA = 0.05
+POWER = 0.8
+MIN_SEEDS = 3
+DIGITS = 12
+"""Accuracies are ratios of counts, so anything beyond this many digits is rounding error."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean, and how much it would vary with other seeds."""
+
+    mean: float
+    seeds: int
+    error: float | None
+    """The standard error; None below `MIN_SEEDS`."""
+
+    @property
+    def margin(self) -> float | None:
+        """Half the width of the 95% t interval."""
+        return None if self.error is None else self.error * _critical_t(self.seeds - 1, ALPHA)
+
+    @property
+    def p_value(self) -> float | None:
+        """Of the two-sided t test that the true mean is 0."""
+        if self.error is None:
+            return None
+        if self.error == 0:
+            return float(self.mean == 0)
+        return float(2 * special.stdtr(self.seeds - 1, -abs(self.mean) / self.error))
+
+    def detectable(self, alpha: float) -> float | None:
+        """The smallest true mean that the test at level `alpha` would find four times in five, given this spread."""
+        if self.error is None:
+            return None
+        freedom = self.seeds - 1
+        critical = _critical_t(freedom, alpha)
+        shift = optimize.brentq(lambda x: 1 - special.nctdtr(freedom, x, critical) - POWER, 0, 2 * critical + 1)
+        return float(shift * self.error)
+
+
+def _critical_t(freedom: int, alpha: float) -> float:
+    return float(special.stdtrit(freedom, 1 - alpha / 2))
+
+
+class Average:
+    """Averages seeds within a cell, then cells within a dataset, then datasets, with a jackknife over whole seeds.
+
+    Cells share their test set and seeds, so only seeds are independent. Where every cell has the same seeds, the
+    jackknife gives exactly the t interval of the per-seed averages, and so, for differences, the paired t test.
+    A bootstrap would not do: on five seeds its 95% interval misses about one time in six.
+    """
+
+    def __init__(self, datasets: Codes, cells: Codes, seeds: Codes) -> None:
+        """Each array has one entry for each value that will be averaged."""
+        _, first, cell, seeds_in_cell = np.unique(cells, return_index=True, return_inverse=True, return_counts=True)
+        _, dataset, cells_in_dataset = np.unique(datasets[first], return_inverse=True, return_counts=True)
+        cell_weight = 1 / (len(cells_in_dataset) * cells_in_dataset[dataset])
+        self.seeds = int(seeds_in_cell.min())
+        self._weights: Floats = (cell_weight / seeds_in_cell)[cell]
+        self._without_each_seed: Floats | None = None
+        if self.seeds >= MIN_SEEDS:
+            kept = seeds != np.unique(seeds)[:, None]
+            kept_in_cell = np.stack([np.bincount(cell, weights=row) for row in kept])
+            self._without_each_seed = kept * (cell_weight / kept_in_cell)[:, cell]
+
+    def __call__(self, values: Floats) -> Estimate:
+        mean = round(float(self._weights @ values), DIGITS)
+        if self._without_each_seed is None:
+            return Estimate(mean, self.seeds, None)
+        means = self._without_each_seed @ values
+        return Estimate(mean, self.seeds, round(float(np.sqrt((len(means) - 1) * means.var())), DIGITS))
+
+
+def over_seeds(values: Floats) -> Estimate:
+    """One cell's mean, from one value for each seed."""
+    error = round(float(values.std(ddof=1) / np.sqrt(len(values))), DIGITS) if len(values) >= MIN_SEEDS else None
+    return Estimate(round(float(values.mean()), DIGITS), len(values), error)
+
+
+def margins(curves: Floats) -> Floats | None:
+    """`over_seeds(column).margin` for each column of an array with one row for each seed."""
+    seeds = len(curves)
+    if seeds < MIN_SEEDS:
+        return None
+    return curves.std(axis=0, ddof=1) / np.sqrt(seeds) * _critical_t(seeds - 1, ALPHA)
+
+
+def holm(p_values: list[float | None]) -> list[float | None]:
+    """Holm's adjusted p-values. A None is a test that could not be made, and does not count."""
+    tested = sorted((p, position) for position, p in enumerate(p_values) if p is not None)
+    adjusted: list[float | None] = [None] * len(p_values)
+    floor = 0.0
+    for step, (p, position) in enumerate(tested):
+        adjusted[position] = floor = max(floor, min(1.0, p * (len(tested) - step)))
+    return adjusted
+
+
+def ties(shortfalls: list[Estimate]) -> list[bool]:
+    """Which of these paired differences from the best mean the seeds cannot tell from 0."""
+    return [p is not None and p >= ALPHA for p in holm([shortfall.p_value for shortfall in shortfalls])]
