@@ -67,8 +67,8 @@ def _source(name: str, files: DatasetFiles, user: Mapping[str, DatasetFiles]) ->
     elif base == RESERVED:
         raise UserError(
             f"'{RESERVED}' is kept for the golden set of Liu et al., of which no public release is known. If you have "
-            f'the authors\' file, add [datasets.{RESERVED}] to bench.toml with train = "FILE" (and test, disputed, text '
-            f"and label as needed). Otherwise use '{chnsenticorp.REBUILT.name}', a model-labelled rebuild."
+            f'the authors\' file, add [datasets.{RESERVED}] to bench.toml with train = "FILE" (and other keys '
+            f"as needed). Otherwise use '{chnsenticorp.REBUILT.name}', a model-labelled rebuild."
         )
     elif files.base:
         raise unknown_name("base dataset", base, BUILT_IN)

@@ -1,7 +1,6 @@
 """A dataset from the files that a `[datasets.NAME]` table names."""
 
 import logging
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -88,23 +87,24 @@ def _read_file(name: str, path: Path, files: DatasetFiles, is_train: bool) -> _F
 
 
 def _joined(cells: tuple[str, ...]) -> str:
-    """Outer spaces and the style of line ends depend on how a file was saved, so they must not change the data."""
-    return " ".join(filter(None, map(str.strip, cells))).replace("\r\n", "\n").replace("\r", "\n")
+    """Padding and the kinds of space and line end depend on how a file was saved, so they must not change the data."""
+    text = " ".join(filter(None, (cell.replace("\0", "").strip() for cell in cells)))
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def _classes(name: str, files: DatasetFiles, read: list[_File]) -> tuple[str, ...]:
-    if files.classes:
-        keys = Counter(map(label_key, files.classes))
-        if "" in keys or len(keys) < len(files.classes):
-            raise UserError(f"`classes` in [datasets.{name}] has an empty or repeated name. List each class once.")
-        return files.classes
-    for column in filter(None, (read[0].given, read[0].gold)):
-        try:
-            check_is_label_column(column.labels, column.name)
-        except UserError as error:
-            raise UserError(f"{column.path}: {error} If it does, list them as `classes`.") from error
-    columns = [column for file in read for column in (file.given, file.gold) if column]
-    classes = find_classes(label for column in columns for label in column.labels)
+    if not files.classes:
+        for column in filter(None, (read[0].given, read[0].gold)):
+            try:
+                check_is_label_column(column.labels, column.name)
+            except UserError as error:
+                raise UserError(f"{column.path}: {error} If it does, list them as `classes`.") from error
+    found = find_classes(
+        label for file in read for column in (file.given, file.gold) if column for label in column.labels
+    )
+    classes = files.classes or found
+    if len(set(map(label_key, classes)) - {""}) < len(classes):
+        raise UserError(f"`classes` in [datasets.{name}] has an empty or repeated name. List each class once.")
     if len(classes) == 1:
         raise UserError(f"Every label of '{name}' is {classes[0]!r}. Name a column with at least two classes.")
     return classes

@@ -15,8 +15,8 @@ _MISSING = frozenset({"", "nan", "null", "<na>", "#n/a", "\\n"})
 
 
 def label_key(label: str) -> str:
-    """Equal for labels that differ only in case or spacing, or as 1 and 1.0 do."""
-    words = unicodedata.normalize("NFC", label).replace("\u200b", "").casefold().split()
+    """Equal for labels that differ only in case, spacing or letter width, or as 1 and 1.0 do."""
+    words = unicodedata.normalize("NFKC", label).replace("\u200b", "").casefold().split()
     return re.sub(r"^(-?[0-9]+)\.0+$", r"\1", " ".join(words))
 
 
@@ -33,7 +33,21 @@ def find_classes(labels: Iterable[str]) -> tuple[str, ...]:
     classes = {key: counts.most_common(1)[0][0].strip() for key, counts in spellings.items()}
     if merged := [" = ".join(map(repr, counts)) for counts in spellings.values() if len(counts) > 1]:
         log.warning("Merged labels that differ only in case or spacing: %s.", "; ".join(merged))
+    _warn_of_lookalikes(classes.values())
     return tuple(classes[key] for key in sorted(classes, key=_natural_order))
+
+
+def _warn_of_lookalikes(classes: Iterable[str]) -> None:
+    """These are not merged, as "B" and "B-" may well be two classes."""
+    by_letters = defaultdict(list)
+    for name in classes:
+        kept = (character for character in label_key(name) if unicodedata.category(character)[0] not in "PZ")
+        by_letters["".join(kept)].append(name)
+    for letters, names in by_letters.items():
+        if len(names) > 1 and not letters.isdigit():
+            log.warning(
+                "%s differ only in punctuation, and were kept as separate classes.", " and ".join(map(repr, names))
+            )
 
 
 def _natural_order(key: str) -> list[str]:

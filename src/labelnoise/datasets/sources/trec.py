@@ -57,7 +57,7 @@ def _read_rules() -> Parts:
     train = Rows([item["data"]["text"] for item in items], (votes + tie_breaks).argmax(axis=1), gold)
     # WRENCH's own test texts start with their label, so take TREC's, in lower case like the training texts.
     test = _questions(TEST)
-    return Parts(take(train, votes.any(axis=1)), replace(test, texts=[text.lower() for text in test.texts]))
+    return Parts(take(train, votes.sum(axis=1) > 0), replace(test, texts=[text.lower() for text in test.texts]))
 
 
 def _selfmix_rows(name: str) -> Rows:

@@ -31,8 +31,9 @@ def read_delimited(text: str, notes: list[str]) -> list[Line]:
 
 def _fit(sample: str, separator: str) -> tuple[int, int]:
     """How many rows the separator cuts into one same number of cells, and that number."""
-    quoting = csv.QUOTE_NONE if separator == "\t" and _tabs_without_quoting(sample) else csv.QUOTE_MINIMAL
-    rows = csv.reader(io.StringIO(sample, newline=""), delimiter=separator, quoting=quoting, skipinitialspace=True)
+    if separator == "\t" and _tabs_without_quoting(sample):
+        sample = sample.replace('"', "")
+    rows = csv.reader(io.StringIO(sample, newline=""), delimiter=separator, skipinitialspace=True)
     widths = [len(row) for row in islice(filter(None, rows), _SAMPLE_ROWS)]
     below_titles = list(dropwhile(lambda width: width == 1, widths))
     if not below_titles:
@@ -51,7 +52,8 @@ def _tabs_without_quoting(text: str) -> list[Line] | None:
     if len(widths) != 1:
         return None
     with suppress(UserError):
-        if sum(bool(line.cells) for line in _parse(text, "\t")) == len(lines):
+        quoted = [line for line in _parse(text, "\t") if line.cells]
+        if len(quoted) == len(lines) or all(len(line.cells) == 1 for line in quoted):
             return None
     return lines
 

@@ -46,13 +46,13 @@ def _guess(raw: bytes) -> str:
 
 def _legacy_encoding(sample: bytes) -> str:
     """Nearly any bytes decode as GB18030 or Windows-1252, so ask whether the result looks like language."""
-    if _is_chinese(sample):
+    in_long_runs = sum(map(len, re.findall(rb"[\x80-\xff]{4,}", sample)))
+    western = in_long_runs <= len(re.findall(rb"[\x80-\xff]", sample)) / 3
+    if _is_chinese(sample, western):
         return "gb18030"
     as_utf8 = _beyond_ascii(sample, "utf-8")
     broken = as_utf8.count("\ufffd")
     # Western text is almost never valid UTF-8 by chance, so valid characters show a mixed or damaged file.
-    in_long_runs = sum(map(len, re.findall(rb"[\x80-\xff]{4,}", sample)))
-    western = in_long_runs <= len(re.findall(rb"[\x80-\xff]", sample)) / 3
     if len(as_utf8) - broken > (broken / 20 if western else broken):
         return "utf-8"
     if western and "\ufffd" not in _beyond_ascii(sample, "windows-1252"):
@@ -60,15 +60,17 @@ def _legacy_encoding(sample: bytes) -> str:
     raise UserError(f"its encoding is none of UTF-8, UTF-16, Windows-1252 and GB18030. {_FIX}")
 
 
-def _is_chinese(sample: bytes) -> bool:
+def _is_chinese(sample: bytes, western: bool) -> bool:
     characters = _beyond_ascii(sample, "gb18030")
     codes = [character.encode("gb18030") for character in characters if character != "\ufffd"]
-    # Punctuation, accented letters and the 3,755 commonest characters; emoji take four bytes.
+    # Punctuation, accented letters and the 3,755 commonest simplified characters; emoji take four bytes.
     common = [code for code in codes if len(code) == 4 or (0xA1 <= code[0] <= 0xD7 and code[1] >= 0xA1)]
     # Korean and Japanese bytes fall in the same table: Korean never uses its second half, Japanese is mostly kana.
     korean = len(common) >= 20 and all(0xB0 <= code[0] <= 0xC8 for code in common)
     japanese = sum(code[0] in (0xA4, 0xA5) for code in common) > len(common) / 4
-    return len(common) >= 0.75 * len(characters) and not korean and not japanese
+    # Big5 lists punctuation and the commonest traditional characters first.
+    traditional = 0 if western else sum(b"\xa1" < each.encode("big5", "ignore") < b"\xc7" for each in characters)
+    return max(len(common), traditional) >= 0.75 * len(characters) and not korean and not japanese
 
 
 def _beyond_ascii(sample: bytes, encoding: str) -> str:

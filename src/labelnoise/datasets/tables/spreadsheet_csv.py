@@ -3,6 +3,7 @@
 import csv
 import re
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
 
@@ -16,10 +17,12 @@ _FORMULA = re.compile(r"'*(?!-[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?\Z)[=+\-@\t\r]")
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Writes the whole file or nothing. `read_table` gives back the original texts."""
     guarded = frame.map(_guard).rename(columns=_guard)
+    # A lone column has no commas to show its separator, so a semicolon in its texts would be taken for one.
+    quoting: Literal[0, 1] = csv.QUOTE_ALL if len(frame.columns) == 1 else csv.QUOTE_MINIMAL
     try:
         with atomic_path(path) as scratch:
             # Without the byte-order mark, Excel would take the file to be in the local code page.
-            guarded.to_csv(scratch, index=False, encoding="utf-8-sig", quoting=csv.QUOTE_MINIMAL, lineterminator="\r\n")
+            guarded.to_csv(scratch, index=False, encoding="utf-8-sig", quoting=quoting, lineterminator="\r\n")
     except OSError as error:
         raise UserError(
             f"Could not write {path}: {error.strerror or error}. Check that its folder exists and can be written, "

@@ -39,7 +39,7 @@ def _as_text(value: object) -> str:
 def _record_lines(records: list[dict[str, Any]]) -> list[Line]:
     flat = [dict(_flattened(record)) for record in records]
     names = list(dict.fromkeys(name for record in flat for name in record))
-    rows = [names, *([record.get(name) for name in names] for record in flat)]
+    rows: list[Sequence[object]] = [names, *([record.get(name) for name in names] for record in flat)]
     return [Line(number, [_as_text(value) for value in row]) for number, row in enumerate(rows)]
 
 
@@ -61,7 +61,7 @@ def read_json(text: str) -> list[Line]:
     return _record_lines(records)
 
 
-def _json_values(text: str) -> Iterator[object]:
+def _json_values(text: str) -> Iterator[Any]:
     """One value for a JSON file, one a line for JSON Lines."""
     decoder = json.JSONDecoder(strict=False, object_pairs_hook=_without_repeated_keys)
     end = 0
