@@ -59,13 +59,13 @@ def _disputed(dataset: Dataset) -> tuple[Flips, Pool]:
     copies: dict[str, list[int]] = {}
     for row, text in enumerate(dataset.train.texts):
         copies.setdefault(text, []).append(row)
-    original, removed = true.copy(), []
+    original, removed, in_test = true.copy(), [], set(dataset.test.texts)
     disputed = dataset.disputed
     for text, label in zip(disputed.texts, disputed.labels, strict=True) if disputed else ():
-        if text not in copies:
-            removed.append((text, label))
-        elif free := [row for row in copies[text] if original[row] == true[row] != label]:
+        if free := [row for row in copies.get(text, ()) if original[row] == true[row] != label]:
             original[free[0]] = label
+        elif text not in copies and text not in in_test:  # A held-out test set takes some corrected rows.
+            removed.append((text, label))
     corrected = np.flatnonzero(original != true)
     if not removed and not len(corrected):
         raise UserError(

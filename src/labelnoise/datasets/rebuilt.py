@@ -1,0 +1,60 @@
+"""Golden sets from the votes of a panel of models. A panel's file holds row numbers and votes, and no text."""
+
+import csv
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from labelnoise.datasets.dataset import Dataset, Labels, Rows
+from labelnoise.datasets.golden import Shares, Votes, tally, triage
+from labelnoise.errors import UserError
+from labelnoise.files import atomic_path
+
+HOTEL_VOTES = Path(__file__).with_name("panels") / "chnsenticorp-hotel.csv"
+
+
+def rebuild(hotel: Dataset) -> Dataset:
+    """The rows of `g-chnsenticorp-rebuilt`, which the catalogue names and marks as model-labelled."""
+    train, test, disputed = triage(read_panel(HOTEL_VOTES, hotel), Shares()).parts()
+    return replace(hotel, train=train, test=test, disputed=disputed)
+
+
+def write_panel(path: Path, dataset: Dataset, choices: Mapping[str, Labels]) -> None:
+    """`choices` has each model's class for the training rows and then the test rows."""
+    table = np.stack(list(choices.values()), axis=1).tolist()
+    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerows([[_title(dataset)], ["split", "row", *choices]])
+        writer.writerows([*place, *votes] for place, votes in zip(_places(dataset), table, strict=True))
+
+
+def read_panel(path: Path, dataset: Dataset) -> Votes:
+    remake = "Make it again with `bench data panel`."
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            title, _, *lines = csv.reader(file)
+        if title[:1] != [_title(dataset)]:
+            raise UserError(f"{path} does not hold a panel's votes on the present rows of '{dataset.name}'. {remake}")
+        choices = np.array([line[2:] for line in lines], dtype=np.int64)
+    except (ValueError, OverflowError, csv.Error) as error:
+        raise UserError(f"{path} is not a panel's file, or is damaged. {remake}") from error
+    classes = len(dataset.classes)
+    if [line[:2] for line in lines] != _places(dataset) or not np.isin(choices, range(classes)).all():
+        raise UserError(f"{path} has lost or changed rows. {remake}")
+
+    train, test = dataset.train, dataset.test
+    rows = Rows(train.texts + test.texts, np.concatenate([train.labels, test.best_labels]))
+    positions = np.arange(len(rows))
+    counts = tally(positions[:, None], choices, len(rows), classes)
+    return Votes(dataset.classes, rows, counts, in_test=positions >= len(train))
+
+
+def _title(dataset: Dataset) -> str:
+    return f"# Model-labelled votes on the dataset with the hash {dataset.data_hash}"
+
+
+def _places(dataset: Dataset) -> list[list[str]]:
+    splits = {"train": dataset.train, "test": dataset.test}
+    return [[name, str(row)] for name, rows in splits.items() for row in range(1, len(rows) + 1)]
