@@ -3,10 +3,12 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
+
+from labelnoise.hashing import file_sha256, fingerprint
 
 
 def cache_dir(*parts: str) -> Path:
@@ -28,3 +30,16 @@ def atomic_path(target: Path) -> Iterator[Path]:
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remembered_sha256(path: Path) -> str:
+    """Hashes a large file once, and again only when it changes."""
+    status = path.stat()
+    note = cache_dir("checksums") / fingerprint(str(path.resolve()), status.st_size, status.st_mtime_ns)
+    with suppress(OSError, ValueError):
+        if len(digest := bytes.fromhex(note.read_text(encoding="utf-8"))) == 32:
+            return digest.hex()
+    checksum = file_sha256(path)
+    with atomic_path(note) as scratch:
+        scratch.write_text(checksum, encoding="utf-8")
+    return checksum

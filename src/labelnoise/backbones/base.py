@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, JsonValue
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 
 from labelnoise.backbones.inputs import Inputs
 from labelnoise.backbones.recipe import Recipe
+from labelnoise.files import remembered_sha256
 
 
 class Network(nn.Module):
@@ -40,6 +42,9 @@ class Backbone(BaseModel, ABC):
     worker_gigabytes: ClassVar[float] = 1.5
     """A generous guess at one worker's memory, which limits how many are started."""
 
+    cost: ClassVar[tuple[float, float]] = (20, 0)
+    """Rough microseconds of one core for each row and each character in an epoch, to order runs and estimate time."""
+
     recipe: Recipe
     language: str = "en"
 
@@ -51,6 +56,9 @@ class Backbone(BaseModel, ABC):
     def network(self, train: Any, classes: int) -> Network:
         """A freshly initialised network. `train` holds the training rows' inputs, for a vocabulary or a scale."""
 
+    def prepare(self, *texts: Sequence[str]) -> None:
+        """Runs once before any training: finds faults in a model's files, and fills any cache that `encode` has."""
+
     @property
     def model_name(self) -> str:
         """The pretrained model or vectors that it starts from, as reports show it."""
@@ -58,4 +66,5 @@ class Backbone(BaseModel, ABC):
 
     def parameters(self) -> dict[str, JsonValue]:
         """What decides results besides the code and the recipe. A file counts by its checksum, not its path."""
-        return self.model_dump(mode="json", exclude={"recipe", "language"})
+        files = {key: remembered_sha256(value) for key, value in self if isinstance(value, Path)}
+        return self.model_dump(mode="json", exclude={"recipe", "language"}) | files

@@ -25,6 +25,7 @@ class BagOfWords(Backbone):
     version = 1
     family = "bow"
     light = True
+    cost = (10, 0.3)
 
     recipe: Recipe = Recipe(epochs=10, lr=1e-2, batch_size=128)
     hidden: int = Field(default=64, ge=1)

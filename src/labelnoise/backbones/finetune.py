@@ -23,6 +23,7 @@ class Bert(PretrainedBackbone):
     citation = "Devlin et al., BERT, NAACL 2019"
     family = "finetune"
     worker_gigabytes = 12
+    cost = (0, 2400)
     default_models: ClassVar[dict[str, str]] = BERT
 
     recipe: Recipe = Recipe(epochs=6, lr=1e-5, batch_size=32, precision="auto")
@@ -48,6 +49,7 @@ class MiniLM(Bert):
     name = "minilm"
     citation = "Reimers and Gurevych, Sentence-BERT, EMNLP 2019; Wang et al., MiniLM, NeurIPS 2020"
     worker_gigabytes = 6
+    cost = (0, 340)
     default_models: ClassVar[dict[str, str]] = MINILM
 
     recipe: Recipe = Recipe(epochs=6, lr=5e-5, batch_size=32, precision="auto")

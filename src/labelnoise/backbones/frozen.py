@@ -56,6 +56,10 @@ class Frozen(PretrainedBackbone):
         key = fingerprint(_FEATURES_VERSION, model_checksum(self.source), self.pooling, self.recipe.max_length)
         return cached_vectors(texts, key, embed)
 
+    def prepare(self, *texts: Sequence[str]) -> None:
+        for part in texts:
+            self.encode(part)
+
     def network(self, train: Tensor, classes: int) -> Network:
         width = train.shape[1]
         return Network(nn.Sequential(Standardise(train), Dropout(0.1)), tanh_head(width, self.hidden, classes), width)

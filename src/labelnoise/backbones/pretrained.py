@@ -14,8 +14,8 @@ from pydantic import Field, JsonValue
 from labelnoise.backbones.base import Backbone
 from labelnoise.backbones.inputs import Tokens
 from labelnoise.errors import UserError
-from labelnoise.files import atomic_path, cache_dir
-from labelnoise.hashing import file_sha256, fingerprint
+from labelnoise.files import remembered_sha256
+from labelnoise.hashing import fingerprint
 
 logger = logging.getLogger(__name__)
 
@@ -46,6 +46,10 @@ class PretrainedBackbone(Backbone, ABC):
     @property
     def model_name(self) -> str:
         return Path(self.source).name if Path(self.source).is_absolute() else self.source
+
+    def prepare(self, *texts: Sequence[str]) -> None:
+        load_tokenizer(self.source)
+        load_encoder(self.source)
 
     def parameters(self) -> dict[str, JsonValue]:
         return super().parameters() | {"model": model_checksum(self.source)}
@@ -112,19 +116,6 @@ def model_checksum(source: str) -> str:
     folder = model_folder(source)
     patterns = (["config.json"], ["tokenizer_config.json"], _WEIGHTS, _VOCABULARIES)
     return fingerprint([remembered_sha256(file) for choices in patterns for file in _first_match(folder, choices)])
-
-
-def remembered_sha256(path: Path) -> str:
-    """Hashes a large file once, and again only when it changes."""
-    status = path.stat()
-    note = cache_dir("checksums") / fingerprint(str(path.resolve()), status.st_size, status.st_mtime_ns)
-    with suppress(OSError, ValueError):
-        if len(digest := bytes.fromhex(note.read_text(encoding="utf-8"))) == 32:
-            return digest.hex()
-    checksum = file_sha256(path)
-    with atomic_path(note) as scratch:
-        scratch.write_text(checksum, encoding="utf-8")
-    return checksum
 
 
 @contextmanager

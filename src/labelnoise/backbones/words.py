@@ -18,6 +18,7 @@ class FNN(WordBackbone):
     version = 1
     citation = "After the text model of Yu et al., ICML 2019"
     light = True
+    cost = (110, 0)
 
     def encode(self, texts: Sequence[str]) -> Tensor:
         tokens = self.word_ids(texts)
@@ -41,6 +42,7 @@ class CNN(WordBackbone):
     version = 1
     citation = "Kim, EMNLP 2014; sized as by Garg et al., CIKM 2021"
     worker_gigabytes = 3
+    cost = (0, 50)
 
     def encode(self, texts: Sequence[str]) -> Tokens:
         return self.word_ids(texts)
@@ -56,6 +58,7 @@ class LSTM(WordBackbone):
     version = 1
     citation = "Hochreiter and Schmidhuber, 1997; sized as by Garg et al., CIKM 2021"
     worker_gigabytes = 4
+    cost = (0, 60)
 
     def encode(self, texts: Sequence[str]) -> Tokens:
         return self.word_ids(texts)

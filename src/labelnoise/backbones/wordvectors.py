@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from labelnoise.backbones.base import Backbone
 from labelnoise.backbones.inputs import Tokens
-from labelnoise.backbones.pretrained import PretrainedBackbone, load_encoder, remembered_sha256, tokenize
+from labelnoise.backbones.pretrained import PretrainedBackbone, load_encoder, tokenize
 from labelnoise.backbones.recipe import Recipe
 from labelnoise.errors import UserError
 
@@ -42,11 +42,10 @@ class WordBackbone(PretrainedBackbone, ABC):
         return self.vectors.name if self.vectors else super().model_name
 
     def parameters(self) -> dict[str, JsonValue]:
-        if not self.vectors:
-            return super().parameters()
-        if not self.vectors.is_file():
-            raise UserError(f"The word vectors {self.vectors} do not exist. Correct `vectors` in the settings.")
-        return Backbone.parameters(self) | {"model": None, "vectors": remembered_sha256(self.vectors)}
+        return Backbone.parameters(self) if self.vectors else super().parameters()
+
+    def prepare(self, *texts: Sequence[str]) -> None:
+        self.table()
 
     def table(self) -> Tensor:
         return read_vectors(self.vectors)[1] if self.vectors else _model_table(self.source)

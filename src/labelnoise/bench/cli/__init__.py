@@ -1,10 +1,13 @@
 """The `bench` command. Commands import what they need when they run, so that `--help` and `query` start fast."""
 
+import io
 import logging
 import sys
+from collections.abc import Callable
 
 from typer import Typer
 
+from labelnoise.bench.cli import conformance, data, database, listing, report, run
 from labelnoise.errors import UserError
 
 app = Typer(
@@ -15,6 +18,17 @@ app = Typer(
     pretty_exceptions_enable=False,
 )
 
+_PANELS: dict[str, list[Callable[..., None]]] = {
+    "Train": [run.run, run.fetch],
+    "Read the results": [report.report, report.compare, database.status, database.show, database.query],
+    "Move and remove runs": [database.export, database.import_, database.forget],
+    "Set up": [listing.list_, listing.init, conformance.test_method],
+}
+for _panel, _commands in _PANELS.items():
+    for _command in _commands:
+        app.command(_command.__name__.strip("_").replace("_", "-"), rich_help_panel=_panel)(_command)
+app.add_typer(data.app, name="data", rich_help_panel="Set up")
+
 
 class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
@@ -24,6 +38,8 @@ class _StderrHandler(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a Windows pipe cannot encode every label
     logger = logging.getLogger("labelnoise")
     logger.setLevel(logging.INFO)
     logger.handlers = [_StderrHandler()]

@@ -1,0 +1,126 @@
+"""Every name that a grid can use: built in, from the settings, or from a plug-in."""
+
+import inspect
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from labelnoise.backbones.recipe import Recipe
+from labelnoise.bench.grid import Changes
+from labelnoise.bench.settings import BackboneTable, Settings
+from labelnoise.bench.validation import validated
+from labelnoise.datasets.catalogue import load_dataset
+from labelnoise.datasets.dataset import Dataset
+from labelnoise.errors import UserError, unknown_name
+from labelnoise.noise.base import Noise
+from labelnoise.noise.catalogue import BUILT_IN as BUILT_IN_NOISES
+from labelnoise.noise.user import user_noise
+from labelnoise.plugins import Plugin, find_plugins, named_subclasses, version_of
+
+if TYPE_CHECKING:
+    from labelnoise.backbones.base import Backbone
+    from labelnoise.methods.toolkit.base import Method
+
+T = TypeVar("T")
+
+
+class Catalogue:
+    """Each part is loaded when it is first asked for, as methods and backbones bring torch with them."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._datasets: dict[str, Dataset] = {}
+
+    @cached_property
+    def plugins(self) -> list[Plugin]:
+        return find_plugins(self.settings.plugins)
+
+    @cached_property
+    def _modules(self) -> list[ModuleType]:
+        return [plugin.load() for plugin in self.plugins]
+
+    def dataset(self, name: str) -> Dataset:
+        if name not in self._datasets:
+            self._datasets[name] = load_dataset(name, self.settings.datasets)
+        return self._datasets[name]
+
+    @cached_property
+    def noises(self) -> dict[str, Noise]:
+        noises = BUILT_IN_NOISES | {name: user_noise(name, files) for name, files in self.settings.noise.items()}
+        for name, cls in self._plugged_in(Noise, noises).items():
+            noises[name] = cls()
+            noises[name].version = version_of(cls)
+        return noises
+
+    @cached_property
+    def methods(self) -> dict[str, type["Method"]]:
+        from labelnoise.methods.catalogue import BUILT_IN
+        from labelnoise.methods.toolkit.base import Method
+
+        return BUILT_IN | self._plugged_in(Method, BUILT_IN)
+
+    @cached_property
+    def backbones(self) -> dict[str, "Backbone"]:
+        from labelnoise.backbones.base import Backbone
+        from labelnoise.backbones.catalogue import BUILT_IN
+
+        plugged_in = self._plugged_in(Backbone, BUILT_IN)
+        backbones = BUILT_IN | {name: validated(cls, {}, f"backbone '{name}'") for name, cls in plugged_in.items()}
+        kinds = backbones | {"finetune": BUILT_IN["bert"]}
+        for name, table in self.settings.backbones.items():
+            if name in backbones:
+                raise UserError(f"'{name}' is a backbone already. Give [backbones.{name}] another name.")
+            if table.kind not in kinds:
+                raise UserError(f"In [backbones.{name}]: {unknown_name('kind', table.kind, kinds)}")
+            backbones[name] = self._derived(kinds[table.kind], table, f"[backbones.{name}]")
+        return backbones
+
+    def method(self, name: str, changes: Changes, family: str) -> "Method":
+        """The user's values win over a preset's, and those over the defaults of the backbone's family."""
+        if name not in self.methods:
+            raise unknown_name("method", name, self.methods)
+        method = validated(self.methods[name], changes, f"the parameters of '{name}'")
+        defaults = method.family_defaults.get(family, {})
+        return method.model_copy(update={key: defaults[key] for key in defaults.keys() - method.model_fields_set})
+
+    def backbone(self, name: str, changes: Changes, language: str) -> "Backbone":
+        if name not in self.backbones:
+            raise unknown_name("backbone", name, self.backbones)
+        backbone = self.backbones[name]
+        recipe = validated(Recipe, dict(backbone.recipe) | changes, "the recipe")
+        if backbone.light:
+            recipe = recipe.model_copy(update={"precision": "fp32"})
+        return backbone.model_copy(update={"recipe": recipe, "language": language})
+
+    def _derived(self, kind: "Backbone", table: BackboneTable, where: str) -> "Backbone":
+        values = dict(table.model_extra or {})
+        known = {*type(kind).model_fields, *Recipe.model_fields} - {"recipe", "language"}
+        if unknown := sorted(values.keys() - known):
+            raise UserError(f"In {where}: {unknown_name('key', unknown[0], known)}")
+        changes = {key: values.pop(key) for key in Recipe.model_fields if key in values}
+        values["recipe"] = validated(Recipe, dict(kind.recipe) | changes, where)
+        model = values.get("model")
+        if isinstance(model, str) and (model.startswith((".", "~")) or self.settings.resolve(model).is_dir()):
+            values["model"] = str(self.settings.resolve(model))
+        backbone = self.settings.with_full_paths(validated(type(kind), values, where))
+        for key, path in backbone:
+            if isinstance(path, Path) and not path.is_file():
+                raise UserError(f"In {where}: the file {path} does not exist. Correct `{key}`.")
+        return backbone
+
+    def _plugged_in(self, base: Any, taken: dict[str, T]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for module in self._modules:
+            for cls in named_subclasses(module, base):
+                where = f"{cls.__name__} in {module.__file__}"
+                if cls.name in taken or cls.name in found:
+                    raise UserError(f"The name '{cls.name}' of {where} is taken. Give it another.")
+                if inspect.isabstract(cls):
+                    raise UserError(f"{where} must define {' and '.join(sorted(cls.__abstractmethods__))}.")
+                found[cls.name] = cls
+        return found
+
+
+def summary_line(cls: type) -> str:
+    return inspect.cleandoc(cls.__doc__ or "").partition("\n")[0]

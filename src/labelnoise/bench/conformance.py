@@ -1,0 +1,124 @@
+"""The checks that any method must pass, built in or not. They use toy texts and the `bow` backbone."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from labelnoise.backbones.base import Backbone
+from labelnoise.backbones.bow import BagOfWords
+from labelnoise.backbones.learner import Batch
+from labelnoise.backbones.recipe import Recipe
+from labelnoise.bench.runner import Job, code_hash, train
+from labelnoise.datasets.dataset import Dataset, Rows
+from labelnoise.hashing import random_stream
+from labelnoise.methods.toolkit.base import LossMethod, Method
+from labelnoise.noise.apply import apply_noise
+from labelnoise.noise.catalogue import BUILT_IN
+from labelnoise.noise.spec import canonical
+from labelnoise.store.records import Cell, Run
+
+FAMILY = BagOfWords.family
+
+
+class Nonconformity(Exception):
+    """A method ran, and did not do what the check asks."""
+
+
+def toy_dataset(rows: int, classes: int = 3, wrong: float = 0) -> Dataset:
+    """Each text has three of its class's words and two that belong to none. The first labels are the wrong ones."""
+    rng = random_stream(0, "toy texts")
+
+    def make(count: int) -> Rows:
+        labels = np.arange(count) % classes
+        words = np.hstack([8 * labels[:, None] + rng.integers(8, size=(count, 3)), rng.integers(80, 99, (count, 2))])
+        return Rows([" ".join(map(str, text)) for text in words], labels)
+
+    test, right = make(90), make(rows)
+    given = np.where(np.arange(rows) < wrong * rows, right.labels + rng.integers(1, classes, rows), right.labels)
+    return Dataset("toy", tuple(map(str, range(classes))), "en", Rows(right.texts, given % classes, right.labels), test)
+
+
+def small_bow(epochs: int, batch_size: int = 32) -> Backbone:
+    return BagOfWords(recipe=Recipe(epochs=epochs, lr=1e-2, batch_size=batch_size, validation=0), hidden=32)
+
+
+def toy_run(method: Method, dataset: Dataset, backbone: Backbone, seed: int = 0) -> Run:
+    """Trains on the dataset's given labels, through the same code as `bench run`."""
+    noisy = apply_noise(dataset, canonical("given", 0, dataset, BUILT_IN), seed, backbone.recipe.validation)
+    names = {"dataset": dataset.name, "backbone": backbone.name, "method": method.name}
+    cell = Cell(run_id="toy", **names, variant="", noise="given", rate=0, seed=seed)
+    return train(Job(cell, "toy", method, backbone, code_hash(method, backbone), noisy), dataset)
+
+
+def _require(condition: bool, complaint: str) -> None:
+    if not condition:
+        raise Nonconformity(complaint)
+
+
+def _brief(method: Method, batch_size: int = 32) -> Backbone:
+    return small_bow(max(3, method.min_epochs), batch_size)
+
+
+def learns_clean_data(method: Method) -> None:
+    accuracy = toy_run(method, toy_dataset(240), small_bow(max(6, method.min_epochs))).scores.last_acc
+    _require(accuracy >= 0.9, f"it ends at {accuracy:.0%} on three classes that share no telling word; expected 90%")
+
+
+def gives_finite_scores_that_find_wrong_labels(method: Method) -> None:
+    auroc = toy_run(method, toy_dataset(240, wrong=0.2), small_bow(max(6, method.min_epochs))).detection_auroc
+    if auroc is None:
+        raise Nonconformity("its last checkpoint has no `suspicion`")
+    _require(auroc >= 0.7, f"their AUROC is {auroc:.2f}, expected 0.7; higher must mean more likely wrong")
+
+
+def repeats_exactly(method: Method) -> None:
+    dataset, backbone = toy_dataset(60, wrong=0.2), _brief(method)
+    first, _, again = (toy_run(method, dataset, backbone, seed) for seed in (0, 1, 0))
+    _require(
+        (first.curve, first.predictions, first.detection_ap) == (again.curve, again.predictions, again.detection_ap),
+        "one seed gave two results; draw from `task.rng` or torch, and keep no state outside `fit`",
+    )
+
+
+def yields_once_an_epoch(method: Method) -> None:
+    backbone = _brief(method)
+    count, epochs = len(toy_run(method, toy_dataset(120, wrong=0.2), backbone).curve), backbone.recipe.epochs
+    _require(count <= 2 * epochs, f"it yields {count} checkpoints in {epochs} epochs, which would inflate its Best")
+
+
+def survives_tiny_batches(method: Method) -> None:
+    toy_run(method, toy_dataset(33, wrong=0.2), _brief(method))
+    toy_run(method, toy_dataset(7, wrong=0.3), _brief(method, batch_size=1))
+
+
+def survives_a_class_without_rows(method: Method) -> None:
+    dataset = toy_dataset(40, classes=4)
+    labels = np.where(dataset.train.labels == 1, 0, dataset.train.labels)
+    toy_run(method, replace(dataset, train=replace(dataset.train, labels=labels)), _brief(method))
+
+
+def runs_when_nobody_knows_the_truth(method: Method) -> None:
+    dataset = toy_dataset(40, wrong=0.2)
+    toy_run(method, replace(dataset, train=replace(dataset.train, gold=None)), _brief(method))
+
+
+def keeps_huge_logits_finite(method: Method) -> None:
+    """Only a method that is just a loss can be handed logits."""
+    if isinstance(method, LossMethod):
+        logits = torch.tensor([[50.0, -50.0, 0.0]] * 3, requires_grad=True)
+        loss = method.loss(logits, Batch(torch.arange(3), torch.arange(3), torch.zeros(3, 1)))
+        (gradient,) = torch.autograd.grad(loss, logits)
+        _require(bool(loss.isfinite() and gradient.isfinite().all()), "logits of 50 and -50 give NaN or infinity")
+
+
+CHECKS = (
+    learns_clean_data,
+    gives_finite_scores_that_find_wrong_labels,
+    repeats_exactly,
+    yields_once_an_epoch,
+    survives_tiny_batches,
+    survives_a_class_without_rows,
+    runs_when_nobody_knows_the_truth,
+    keeps_huge_logits_finite,
+)

@@ -1,0 +1,39 @@
+"""The circumstances of a run, without anything that names the user or the machine."""
+
+import json
+import platform
+import subprocess
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import distribution, version
+from pathlib import Path
+
+
+@cache
+def describe_environment() -> dict[str, str]:
+    packages = ("labelnoise", "torch", "transformers", "numpy", "scikit-learn")
+    return {name: version(name) for name in packages} | {
+        "python": platform.python_version(),
+        "system": f"{platform.system()} {platform.machine()}",
+        "processor": _processor(),
+        "commit": _commit(),
+    }
+
+
+def _processor() -> str:
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor()
+
+
+def _commit() -> str:
+    """Of this package: from the checkout that it runs in, or the one that pip installed it from."""
+    checkout = Path(__file__).parents[3]
+    if (checkout / ".git").exists():
+        with suppress(OSError, subprocess.SubprocessError):
+            command = ["git", "--no-optional-locks", "describe", "--always", "--dirty", "--abbrev=12"]
+            return subprocess.run(command, cwd=checkout, capture_output=True, text=True, check=True).stdout.strip()
+    origin = json.loads(distribution("labelnoise").read_text("direct_url.json") or "{}")
+    return origin.get("vcs_info", {}).get("commit_id", "")[:12]

@@ -1,0 +1,1 @@
+"""Where runs are trained: in this process, in local workers, or on a Ray cluster."""
