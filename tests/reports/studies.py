@@ -10,6 +10,7 @@ METHODS = [
     *("ce", "co-teaching", "co-teaching+", "jocor", "dn-h", "dn-s", "peer", "confident-learning"),
     *("elr", "selfmix", "adaptive", "sce", "gce", "label-smoothing", "forward", "aum"),
 ]
+AWKWARD = ["<b>a|b</b> &amp; *c*", r"\input{x} 5% $_#^~", "[x](y) `z`", "*酒店 é ą"]
 
 
 def seeds(method, accuracies, **fields):

@@ -30,7 +30,7 @@ _CURRENT = f"""SELECT *, noise AS canonical_noise, rate AS canonical_rate, 'done
     ORDER BY dataset, backbone, method != '{BASELINE}', method, variant,
         instr(noise, '+') > 0, noise != 'symmetric', noise, rate, seed"""
 _ASKED = "SELECT * FROM grid_results WHERE {} ORDER BY grid, position"
-_PEAKS = "SELECT run_id, max(val_acc) FROM all_curves GROUP BY run_id"
+_PEAKS = "SELECT run_id, max(val_acc) AS peak FROM all_curves GROUP BY run_id"
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def load_results(store: Store, scope: Scope) -> list[Result]:
             ]
         else:
             rows = list(connection.exec_driver_sql(_ASKED.format("grid = ?"), (scope.grid,)))
-        peaks = {run_id: peak for run_id, peak in connection.exec_driver_sql(_PEAKS)}
+        peaks = {row.run_id: row.peak for row in connection.exec_driver_sql(_PEAKS)}
     rows = _within(rows, scope)
     if not rows:
         raise UserError(f"{store.path} holds no runs yet. Train some with: bench run --grid demo")
@@ -106,6 +106,7 @@ def _outdated(rows: Sequence[ViewRow]) -> set[str]:
         facts = {
             ("data", row.dataset): row.data_hash,
             ("code", row.method): row.method_version,
+            ("parameters", row.backbone, row.method, row.variant): params.get("method"),
             ("recipe", recipe): (row.model, params.get("backbone"), params.get("recipe")),
             ("labels", cell, row.seed): row.labels_hash,
             ("experiment", cell, row.method, row.variant): row.config_id,

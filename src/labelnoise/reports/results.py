@@ -132,7 +132,7 @@ def default_measure(results: Iterable[Result]) -> Measure:
 
 
 def expected(results: Sequence[Result], key: Callable[[Result], Key]) -> list[Key]:
-    """The keys that at least half of the methods were asked for. A stray run must not make all the others incomplete."""
+    """The keys that at least half of the methods were asked for. A stray run must not make the rest incomplete."""
     methods = len({result.method for result in results})
     return [slot for slot, runs in group(results, key).items() if 2 * len({run.method for run in runs}) >= methods]
 

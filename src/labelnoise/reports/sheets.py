@@ -32,11 +32,9 @@ def cells_csv(tables: Sequence[Table]) -> str:
                 runs = by_entrant[entrant]
                 first = runs[0]
                 mark = "best" if value.best else "tied" if value.tied else ""
-                rows.append(
-                    [table.dataset, first.backbone, first.method, first.variant, *column.condition, int(first.tuned)]
-                    + [measure.name, value.mean, value.sd, value.seeds, value.wanted, value.lack or "complete", mark]
-                    + [int(column.identifiable), "; ".join(oracle(runs)), "; ".join(table.caveats)]
-                )
+                row = [table.dataset, first.backbone, first.method, first.variant, *column.condition, int(first.tuned)]
+                row += [measure.name, value.mean, value.sd, value.seeds, value.wanted, value.lack or "complete", mark]
+                rows.append([*row, int(column.identifiable), "; ".join(oracle(runs)), "; ".join(table.caveats)])
     return to_csv(header, rows)
 
 

@@ -38,6 +38,8 @@ class Site:
         self.panels = [Panel(table, self.curves, self._classes(table.dataset)) for table in self.tables]
 
         method_of = {result.entrant: result.method for result in self.results}
+        # The first styles are the clearest: ink for the baseline, and then the methods before their variants.
+        entrants = sorted(method_of, key=lambda name: (name != BASELINE, name != method_of[name]))
         validated = any(result.score(SELECTED) is not None for result in self.results)
         self.jinja = Environment(
             loader=PackageLoader(__package__),
@@ -52,7 +54,7 @@ class Site:
             "frame": charts,
             "subjects": self.subjects,
             "method_of": method_of,
-            "series": {name: number for number, name in enumerate(sorted(method_of, key=BASELINE.__ne__))},
+            "series": {name: number for number, name in enumerate(entrants)},
             "accuracy": ACCURACY if validated else (LAST, BEST),
             "detection": DETECTION,
             "run_count": len(self.run_ids),
@@ -96,7 +98,7 @@ class Site:
         return path, self.jinja.get_template(template).render(page=path, root="../" * path.count("/"), **context)
 
     def _overview(self, path: str, measures: Sequence[Measure], panels: list[Panel]) -> Iterator[File]:
-        """The page, and a script for each state of its filters: a page opened from a file may load scripts, not data."""
+        """The page, and a script for each state of its filters: a local page may load scripts but not data."""
         fragment = self.jinja.get_template("boards.html")
         options = boards.filter_options(self.results)
         html: dict[boards.Choice, str] = {}

@@ -12,7 +12,7 @@ from labelnoise.reports.ranking import Board
 from labelnoise.reports.results import group
 from labelnoise.reports.site.charts import Chart, Point, line_chart, round_steps, scatter_chart
 from labelnoise.reports.statistics import Floats, margins
-from labelnoise.reports.tables import UNIDENTIFIABLE_MARK, Column, Table
+from labelnoise.reports.tables import Column, Table
 from labelnoise.store.store import Store
 
 CURVES = {
@@ -43,10 +43,7 @@ def rate_charts(table: Table, measure: Measure, entrants: Collection[str]) -> di
     points = [point for lines in series.values() for line in lines.values() for point in line]
     charts = {}
     for kind, columns in sweeps.items():
-        ticks = {
-            column.condition.rate: f"{column.condition.rate * 100:g}{'' if column.identifiable else UNIDENTIFIABLE_MARK}"
-            for column in columns
-        }
+        ticks = {column.condition.rate: column.level.replace("%", "") or "0" for column in columns}
         if chart := line_chart(kind, "noise rate, %", ticks, series[kind], points):
             charts[kind] = chart
     return charts

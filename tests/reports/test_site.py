@@ -1,0 +1,177 @@
+import csv
+import json
+import re
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from labelnoise.bench.cli.report import write_leaderboard
+from labelnoise.errors import UserError
+from labelnoise.reports.measures import LAST
+from labelnoise.reports.site import charts, folder, links, plots
+from labelnoise.reports.tables import build_tables
+from tests.reports.studies import AWKWARD, seeds, study
+from tests.store.records import make_cell, make_failure, make_run, make_subject
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.targets, self.text = [], [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.targets += [value for name, value in attributes if name in ("href", "src")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.fixture
+def site(database, tmp_path):
+    def write(*items, **options):
+        write_leaderboard(database(*items, **options), tmp_path / "site")
+        return tmp_path / "site"
+
+    return write
+
+
+def read(path):
+    return path.read_text(encoding="utf-8-sig")
+
+
+def test_every_link_leads_to_a_file_of_the_site_whatever_the_names(site):
+    names = [*AWKWARD, "con", "a+b", "A+B", "../up"]
+    runs = [make_run(method=name, dataset=AWKWARD[0], noise="0.5*a+0.5*b") for name in names]
+    out = site(*runs, make_failure(dataset="failed"), make_failure(method="failed", backbone="failed"))
+    assert len(list((out / "methods").iterdir())) == len(names) + 2
+    for path in out.rglob("*.html"):
+        for target in set(Page(read(path)).targets) - {"#main", "data:,"}:
+            assert (path.parent / target).resolve().is_relative_to(out)
+            assert (path.parent / target).is_file()
+    assert all(re.fullmatch(r"[\w.-]+", path.name, re.ASCII) and path.stem != "con" for path in out.rglob("*"))
+
+
+def test_users_text_stays_text_in_every_page(site):
+    text = "\"'></script><video onplay=x>{{ 7 * 7 }}"
+    fields = dict.fromkeys(("method", "dataset", "backbone", "noise", "model", "device", "run_id"), text)
+    run = make_run(**fields, variant=f"x={text}", oracle=[text], caveats=[text], params={"method": {text: text}})
+    subjects = [
+        make_subject(kind, text, description=text, citation=text, details=details)
+        for kind, details in [
+            ("method", {"parameters": {text: text}}),
+            ("dataset", {"classes": [text] * 3}),
+            ("backbone", {}),
+        ]
+    ]
+    out = site(run, subjects=subjects)
+    pages = [read(path) for path in out.rglob("*.html")]
+    pages += [json.loads(read(path).partition(", ")[2][:-3]) for path in out.glob("boards/*.js")]
+    assert not any("video" in Page(page).tags for page in pages)
+    assert text in Page(read(out / links.method_link(text))).text
+
+
+def test_a_methods_page_has_its_citation_parameters_run_ids_and_command(site):
+    run = make_run(method="gce", params={"method": {"q": 0.7}})
+    subject = make_subject("method", "gce", citation="A paper, 2018", details={"parameters": {"q": "the power"}})
+    text = Page(read(site(run, subjects=[subject]) / "methods/gce.html")).text
+    assert "q0.7the power" in text
+    assert "A paper, 2018" in text
+    assert run.cell.run_id in text
+    assert "bench run --dataset trec --backbone frozen --method gce --noise symmetric --rate 0.2 --seed 0" in text
+
+
+def test_the_downloads_hold_each_run_once(site):
+    runs = [*seeds("gce", [0.5, 0.6], variant="q=1"), *seeds("gce", [0.7, 0.8], variant="q=2")]
+    out = site(*runs, make_cell(seed=5))
+    listed = {row["run_id"]: float(row["last_acc"]) for row in csv.DictReader(read(out / "data/runs.csv").splitlines())}
+    assert listed == {run.cell.run_id: run.scores.last_acc for run in runs}
+    assert len(read(out / "data/runs.csv").splitlines()) == 1 + 4
+    assert len(read(out / "data/curves.csv").splitlines()) == 1 + 4 * 3
+
+
+def test_a_chart_puts_a_mean_and_its_interval_where_the_axis_says(results):
+    runs = [*seeds("ce", [0.9, 0.9, 0.9], noise="none", rate=0), *seeds("ce", [0.70, 0.72, 0.74])]
+    chart = plots.rate_charts(build_tables(results(*runs), [LAST])[0], LAST, ["ce"])["symmetric"]
+    pixels, values = zip(*((tick.position, float(tick.text)) for tick in reversed(chart.y_ticks)), strict=True)
+
+    def heights(points):
+        return np.interp([float(point.split(",")[1]) for point in points.split()], pixels, values)
+
+    assert [tick.text for tick in chart.x_ticks] == ["0", "20"]
+    assert heights(chart.traces[0].line) == pytest.approx([90, 72], abs=0.02)
+    assert heights(chart.traces[0].band) == pytest.approx([90, 72 + 4.968, 72 - 4.968, 90], abs=0.02)
+
+
+def test_a_learning_curve_is_the_mean_of_its_seeds_with_a_t_interval(results, monkeypatch):
+    runs = list(study(["trec"], ["ce"], [("symmetric", 0.2)], n_seeds=3, epochs=2))
+    curves = {run.cell.run_id: np.array([[e.epoch, e.test_acc, 0, 0] for e in run.curve]) for run in runs}
+    monkeypatch.setattr(plots, "line_chart", lambda title, x_title, ticks, series: series)
+    column = build_tables(results(*runs), [LAST])[0].columns[0]
+    point = plots.curve_chart("", column, "test_acc", curves, ["ce"])["ce"][1]
+    peer = stats.ttest_1samp([run.curve[1].test_acc for run in runs], 0).confidence_interval()
+    assert (point.x, point.y - point.margin, point.y + point.margin) == pytest.approx((2, *peer))
+
+
+def test_a_transition_matrix_pools_seeds_and_counts_each_once(results):
+    first, second = [[3, 1], [0, 0]], [[1, 3], [0, 0]]
+    runs = [make_run(confusion=first), make_run(method="elr", confusion=first), make_run(seed=1, confusion=second)]
+    column = build_tables(results(*runs), [LAST])[0].columns[0]
+    assert plots.transition_matrix(column, ["no", "yes"]) == plots.Matrix(["no", "yes"], [[0.5, 0.5], [0, 0]])
+
+
+@pytest.mark.parametrize(("low", "high", "steps"), [(0.71, 0.83, [0.7, 0.75, 0.8, 0.85]), (0.5, 0.5, [0.5])])
+def test_axes_have_round_ticks(low, high, steps):
+    assert charts.round_steps(low, high, most=4, least_step=0.01) == steps
+
+
+def contents(out):
+    return {path.relative_to(out).as_posix(): read(path) for path in out.rglob("[!.]*") if path.is_file()}
+
+
+def test_writing_again_removes_only_the_sites_own_untouched_files(tmp_path):
+    folder.publish({"index.html": "1", "a/gone.html": "1", "a/edited.html": "1"}, tmp_path)
+    for name in ("CNAME", "a/notes.txt", "a/edited.html"):
+        (tmp_path / name).write_text("mine")
+    folder.publish({"index.html": "2"}, tmp_path)
+    assert contents(tmp_path) == {"index.html": "2", "CNAME": "mine", "a/notes.txt": "mine", "a/edited.html": "mine"}
+
+
+@pytest.mark.parametrize("earlier", [{}, {"index.html": "1"}], ids=["never ours", "edited"])
+def test_a_file_that_is_not_the_sites_is_never_overwritten(tmp_path, earlier):
+    folder.publish(earlier, tmp_path)
+    (tmp_path / "index.html").write_text("mine")
+    with pytest.raises(UserError, match=r"index\.html"):
+        folder.publish({"about.html": "2", "index.html": "2"}, tmp_path)
+    assert contents(tmp_path) == {"index.html": "mine"}
+
+
+def test_nothing_outside_the_folder_is_touched(tmp_path):
+    out, elsewhere = tmp_path / "site", tmp_path / "elsewhere"
+    folder.publish({"kept.html": "1"}, elsewhere)
+    out.mkdir()
+    (out / folder.MANIFEST).write_text(read(elsewhere / folder.MANIFEST).replace("kept", "../elsewhere/kept"))
+    folder.publish({"index.html": "1"}, out)
+    (out / "data").symlink_to(elsewhere)
+    with pytest.raises(UserError, match=r"runs\.csv"):
+        folder.publish({"data/runs.csv": "1"}, out)
+    assert contents(elsewhere) == {"kept.html": "1"}
+
+
+def test_an_interrupted_site_is_finished_by_the_next_call(tmp_path, monkeypatch):
+    folder.publish({"a": "1", "b": "1"}, tmp_path)
+    write = folder._write
+
+    def fill_the_disk(path, content):
+        if path.name == "b":
+            raise OSError("No space left on device")
+        write(path, content)
+
+    with monkeypatch.context() as patch, pytest.raises(OSError):
+        patch.setattr(folder, "_write", fill_the_disk)
+        folder.publish({"a": "2", "b": "2"}, tmp_path)
+    folder.publish({"a": "3", "b": "3"}, tmp_path)
+    assert contents(tmp_path) == {"a": "3", "b": "3"}
