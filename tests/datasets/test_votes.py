@@ -48,6 +48,10 @@ def test_listed_classes_may_include_one_that_only_the_votes_have(read):
     assert (votes.rows.labels.tolist(), votes.counts.tolist()) == ([1], [[1, 1, 0, 0]])
 
 
+def test_copies_of_an_items_text_may_differ_in_spacing(read):
+    assert read("id,text,label,vote\n1,a b,x,x\n1,a\xa0b,x,y\n2,c,y,y\n").rows.texts == ["a b", "c"]
+
+
 def test_a_split_column_marks_the_test_rows(read):
     assert read("split,text,label,vote\nTrain,a,x,x\ntest,b,y,x\n,b,y,y\n").in_test.tolist() == [False, True]
 

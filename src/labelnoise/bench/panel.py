@@ -47,7 +47,7 @@ MEMBERS: dict[str, tuple[str, BaseEstimator]] = {
     ),
     "kernel-vectors": (
         "vectors",
-        make_pipeline(Nystroem(gamma=1, n_components=400, random_state=0), RidgeClassifier(class_weight="balanced")),
+        make_pipeline(Nystroem(gamma=1, n_components=300, random_state=0), RidgeClassifier(class_weight="balanced")),
     ),
     "neighbours-vectors": ("vectors", KNeighborsClassifier(25)),
 }

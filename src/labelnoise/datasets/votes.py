@@ -131,7 +131,7 @@ def _items(frame: pd.DataFrame, layout: VoteLayout, texts: list[str], is_long: b
 
 def _one_each(items: Labels, cells: list[str], column: str, is_label: bool = False) -> list[str]:
     """An item's text, label or split, which needs to stand in only one of its rows."""
-    key = label_key if is_label else str
+    key = label_key if is_label else str.split
     values = [""] * (items.max() + 1)
     for row, (item, cell) in enumerate(zip(items.tolist(), cells, strict=True), 1):
         if not values[item]:

@@ -1,6 +1,7 @@
 """The shapes that a kind of noise can take. Built-in kinds and plug-ins subclass one of them."""
 
 import inspect
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -36,15 +37,15 @@ class Noise:
         return [(1.0, self)]
 
 
-class ClassNoise(Noise):
+class ClassNoise(Noise, ABC):
     """Labels go wrong at random, in a way that depends on the true class alone."""
 
     even: ClassVar[bool] = True
     """Whether every class loses the same share of its labels. If not, the rows' totals set the proportions."""
 
+    @abstractmethod
     def pattern(self, classes: Sequence[str], rng: np.random.Generator) -> ArrayLike:
         """Weights [true][given] for where wrong labels go. The diagonal is ignored, and any scale will do."""
-        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +61,12 @@ class Flips:
         return cls(np.argsort(-np.asarray(scores, dtype=float), kind="stable"), np.asarray(rivals))
 
 
-class TextNoise(Noise):
+class TextNoise(Noise, ABC):
     """The text decides which labels go wrong, and how."""
 
+    @abstractmethod
     def flips(self, dataset: Dataset, rng: np.random.Generator) -> Flips:
         """The true labels are `dataset.train.best_labels`."""
-        raise NotImplementedError
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,12 +80,12 @@ class Pool:
         return fingerprint(self.texts)
 
 
-class AddedNoise(Noise):
+class AddedNoise(Noise, ABC):
     """Texts that belong to no class join the training rows."""
 
     def check(self, dataset: Dataset) -> None:
         """Raises UserError if the kind has no texts for this dataset. Downloads nothing."""
 
+    @abstractmethod
     def pool(self, dataset: Dataset, needed: int) -> Pool:
         """At least `needed` texts. Returning the same pool for every rate lets its features be cached once."""
-        raise NotImplementedError

@@ -62,7 +62,8 @@ class MatrixNoise(ClassNoise):
 
 def _square(header: list[str], rows: list[list[str]]) -> tuple[list[str] | None, list[list[str]]]:
     """Classes may be named across the top and down the side, across the top only, or not at all."""
-    if len(rows) == len(header):
+    starts_with_number = bool(rows) and bool(_NUMBER.fullmatch(rows[0][0].strip()))
+    if len(rows) == len(header) and starts_with_number:
         names, cells, side = header, rows, header
     elif len(rows) != len(header) - 1 or not rows:
         raise UserError(
@@ -76,12 +77,16 @@ def _square(header: list[str], rows: list[list[str]]) -> tuple[list[str] | None,
     by_class = dict(zip(map(label_key, side), cells, strict=True))
     if len(by_class) < len(names) or set(by_class) != set(map(label_key, names)):
         raise UserError(
-            f"its columns ({', '.join(names)}) and rows ({', '.join(side)}) must name the same classes, once each."
+            f"its columns ({', '.join(names)}) and rows ({', '.join(side)}) must name the same classes, once each. "
+            "Put the true classes in the first column."
         )
     return names, [by_class[label_key(name)] for name in names]
 
 
 def _numbers(cells: list[list[str]]) -> Matrix:
+    for number, row in enumerate(cells):
+        if not row[number].strip() and "".join(row).strip():
+            raise UserError(f"the diagonal's cell {number + 1} is empty. Give the share or count of right labels.")
     typed = [cell.strip() or "0" for row in cells for cell in row]
     fractional = [cell for cell in typed if not cell.isdigit()]
     if fractional and all(map(_MAYBE_THOUSANDS.fullmatch, fractional)):
