@@ -1,6 +1,7 @@
 import csv
 import io
 import re
+import shlex
 import subprocess
 import sys
 
@@ -70,6 +71,20 @@ def test_a_mistake_gets_one_message_and_status_2(bench, filled, arguments, messa
 def test_an_empty_database_says_how_to_fill_it(bench, database):
     database()
     assert "bench run" in bench("report").err
+
+
+@pytest.mark.slow
+def test_the_command_in_the_leaderboard_trains_the_same_run(bench, tmp_path):
+    def runs(site):
+        with (tmp_path / site / "data/runs.csv").open(encoding="utf-8-sig") as file:
+            return [(row["run_id"], row["last_acc"], row["command"]) for row in csv.DictReader(file)]
+
+    flags = "--dataset demo --backbone bow --method elr --noise sym+asym --rate 0.3 --seed 1"
+    assert bench("run", *flags.split(), "--set", "epochs=1", "--set", "elr.beta=0.5", "--html").status == 0
+    (run,) = runs("leaderboard")
+    assert bench(*shlex.split(run[2])[1:], "--db", "fresh.db").status == 0
+    bench("report", "--html", "--db", "fresh.db", "--out", "again")
+    assert runs("again") == [run]
 
 
 @pytest.mark.slow

@@ -36,7 +36,7 @@ def example(tables):
         *seeds("gce", [0.83, 0.82, 0.82]),
         *seeds("peer", [0.99, 0.99]),
         make_failure(method="peer", seed=2),
-        *seeds("ce", [0.1, 0.2, 0.3], rate=0.9, identifiable=False),
+        *seeds("ce", [0.1, 0.2, 0.3], rate=0.9, identifiable=False, caveats=["subset"]),
         *seeds("gce", [0.4, 0.4, 0.4], rate=0.9, identifiable=False),
     )
 
@@ -51,7 +51,7 @@ def test_the_markdown_table_shows_spread_seeds_and_every_mark(example):
     assert to_markdown(example).splitlines()[:10] == [
         "### trec on frozen",
         "",
-        "In %, mean ± standard deviation over 3 seeds. Caveats: subset.",
+        "In %, mean ± standard deviation over 3 seeds. Caveats: subset (ce).",
         "",
         "| Measure | Method | symmetric 20% | symmetric 90%‡ |",
         "| :-- | :-- | --: | --: |",
@@ -85,10 +85,15 @@ def test_csv_has_fractions_and_a_column_for_each_mark(example):
     rows = list(csv.DictReader(io.StringIO(cells_csv(example))))
     fields = ("method", "mean", "sd", "seeds", "status", "mark", "identifiable", "oracle", "caveats")
     assert [[row[field] for field in fields] for row in (rows[1], rows[3], rows[4])] == [
-        ["elr", "0.83", "0.03", "3", "complete", "best", "1", "noise rate", "subset"],
-        ["peer", "0.99", "0.0", "2", "failed", "", "1", "", "subset"],
+        ["elr", "0.83", "0.03", "3", "complete", "best", "1", "noise rate", ""],
+        ["peer", "0.99", "0.0", "2", "failed", "", "1", "", ""],
         ["ce", "0.2", "0.1", "3", "complete", "", "0", "", "subset"],
     ]
+
+
+def test_a_caveat_names_the_methods_unless_it_holds_for_all(tables):
+    (table,) = tables(make_run(caveats=["subset"]), make_run(method="jocor", caveats=["subset", "rate estimated"]))
+    assert table.caveats == ["subset", "rate estimated (jocor)"]
 
 
 def test_one_seed_has_no_spread_and_no_ties(tables):

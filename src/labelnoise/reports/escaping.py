@@ -38,7 +38,7 @@ def latex(text: str) -> str:
 def _latex_character(character: str) -> str:
     if character in _LATEX:
         return _LATEX[character]
-    letter, *accents = unicodedata.normalize("NFD", character)
+    letter, *accents = list(unicodedata.normalize("NFD", character))
     accented = letter.isascii() and character <= _LAST_LATIN and all(accent in _ACCENTS for accent in accents)
     if accented or character in "ßæÆøØœŒłŁ":
         return character

@@ -8,8 +8,8 @@ from labelnoise.reports.measures import Measure
 from labelnoise.reports.tables import Column, Table, Value
 
 # What fits the `article` class at \footnotesize, in average characters and in rows.
-_LINE_WIDTH = 78
-_PAGE_ROWS = 40
+_LINE_WIDTH = 86
+_PAGE_ROWS = 36
 _FLOATS_IN_A_ROW = 12
 
 
@@ -49,7 +49,7 @@ def _float(table: Table) -> str:
         r"\begin{table}[htbp]",
         r"\centering",
         rf"\caption{{{escape(table.title)}. {escape(table.caption)}}}",
-        r"\smallskip\footnotesize\setlength{\tabcolsep}{4pt}",
+        r"\smallskip\footnotesize\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.15}",
         rf"\begin{{tabular}}{{l{'c' * len(table.columns)}}}",
         r"\toprule",
         _row(["", *spans]),

@@ -15,6 +15,7 @@ from labelnoise.reports.results import (
     Outcome,
     Result,
     Setting,
+    Status,
     changed_key,
     changes,
     group,
@@ -40,6 +41,7 @@ class Scope:
     grid: str | None = None
     axes: dict[str, Collection[object]] = field(default_factory=dict)
     """The values to keep, by column."""
+    run_ids: frozenset[str] | None = None
 
 
 def load_results(store: Store, scope: Scope) -> list[Result]:
@@ -58,16 +60,14 @@ def load_results(store: Store, scope: Scope) -> list[Result]:
         else:
             rows = list(connection.exec_driver_sql(_ASKED.format("grid = ?"), (scope.grid,)))
         peaks = {row.run_id: row.peak for row in connection.exec_driver_sql(_PEAKS)}
-    rows = _within(rows, scope)
+    rows = [row for row in rows if scope.run_ids is None or row.run_id in scope.run_ids]
     if not rows:
         raise UserError(f"{store.path} holds no runs yet. Train some with: bench run --grid demo")
-    return with_tuned_rows(list(_results(_one_for_each_seed(rows, scope), peaks, scope)))
+    return with_tuned_rows(list(_results(_one_for_each_seed(_within(rows, scope), scope), peaks, scope)))
 
 
 def _within(rows: list[ViewRow], scope: Scope) -> list[ViewRow]:
     """Refuses a value that matches nothing, because a silent gap would pass for a missing result."""
-    if not rows:
-        return rows
     for axis, wanted in scope.axes.items():
         known = {getattr(row, axis) for row in rows}
         for value in wanted:
@@ -103,7 +103,7 @@ def _outdated(rows: Sequence[ViewRow]) -> set[str]:
         params = json.loads(row.params)
         cell = (row.dataset, row.backbone, _validation(row), row.canonical_noise, row.canonical_rate)
         recipe = (row.dataset, row.backbone, *recipe_changes(row.variant))
-        facts = {
+        facts: dict[object, object] = {
             ("data", row.dataset): row.data_hash,
             ("code", row.method): row.method_version,
             ("parameters", row.backbone, row.method, row.variant): params.get("method"),
@@ -133,7 +133,7 @@ def _results(rows: list[ViewRow], peaks: dict[str, float | None], scope: Scope) 
         shared = [change for change in recipes[0] if all(change in recipe for recipe in recipes)]
         setup = label(backbone, shared)
         for row in runs:
-            status = "outdated" if row.run_id in outdated else row.status
+            status: Status = "outdated" if row.run_id in outdated else row.status
             yield Result(
                 run_id=row.run_id,
                 setting=Setting(row.dataset, setup, Condition(row.canonical_noise, row.canonical_rate)),

@@ -8,7 +8,7 @@ import numpy as np
 
 from labelnoise.reports.measures import Measure
 from labelnoise.reports.results import Result, Setting, caveats, distinct, expected, group, oracle, outcomes
-from labelnoise.reports.statistics import Average, Estimate, Floats, ties
+from labelnoise.reports.statistics import Average, Codes, Estimate, Floats, ties
 
 Slot = tuple[Setting, int]
 """A setting and a seed: the place of one run for each method."""
@@ -73,7 +73,7 @@ class Averager:
         return self.average(self.values(scores) - self.values(others))
 
 
-def _codes(keys: Iterable[object]) -> np.ndarray:
+def _codes(keys: Iterable[object]) -> Codes:
     seen: dict[object, int] = {}
     return np.array([seen.setdefault(key, len(seen)) for key in keys])
 

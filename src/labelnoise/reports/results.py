@@ -114,7 +114,14 @@ def oracle(results: Iterable[Result]) -> list[str]:
 
 
 def caveats(results: Iterable[Result]) -> list[str]:
-    return list(dict.fromkeys(caveat for outcome in outcomes(results) for caveat in outcome.caveats))
+    """A caveat that holds for only some of the methods names them."""
+    seen = dict.fromkeys((result.method, result.outcome.caveats) for result in results if result.outcome)
+    everyone = {method for method, _ in seen}
+    holders: dict[str, set[str]] = defaultdict(set)
+    for method, phrases in seen:
+        for phrase in phrases:
+            holders[phrase].add(method)
+    return [label(phrase, [] if methods == everyone else sorted(methods)) for phrase, methods in holders.items()]
 
 
 def distinct(results: Iterable[Result]) -> list[Result]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from labelnoise.reports.escaping import spreadsheet
 from labelnoise.reports.measures import MEASURES
-from labelnoise.reports.results import Result, command, distinct, group, oracle
+from labelnoise.reports.results import Result, caveats, command, distinct, group, oracle
 from labelnoise.reports.tables import Table
 
 _CELL = ("dataset", "backbone", "method", "variant", "noise", "rate")
@@ -34,7 +34,7 @@ def cells_csv(tables: Sequence[Table]) -> str:
                 mark = "best" if value.best else "tied" if value.tied else ""
                 row = [table.dataset, first.backbone, first.method, first.variant, *column.condition, int(first.tuned)]
                 row += [measure.name, value.mean, value.sd, value.seeds, value.wanted, value.lack or "complete", mark]
-                rows.append([*row, int(column.identifiable), "; ".join(oracle(runs)), "; ".join(table.caveats)])
+                rows.append([*row, int(column.identifiable), "; ".join(oracle(runs)), "; ".join(caveats(runs))])
     return to_csv(header, rows)
 
 

@@ -167,7 +167,7 @@ def _by_condition(results: list[Result]) -> dict[Condition, list[Result]]:
 def _column(condition: Condition, results: list[Result], measures: Sequence[Measure]) -> Column:
     common = set(expected(results, lambda result: result.seed))
     rows = group(results, lambda result: result.entrant)
-    values = {}
+    values: dict[tuple[Measure, str], Value] = {}
     for measure in measures:
         scores = {entrant: by_seed(runs, measure) for entrant, runs in rows.items()}
         # A method that finished and has no such score (no suspicion, say) is blank, not incomplete.

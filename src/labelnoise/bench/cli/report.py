@@ -1,5 +1,6 @@
 """`bench report` and `bench compare`."""
 
+import io
 import sys
 from collections.abc import Collection
 from enum import StrEnum
@@ -97,7 +98,7 @@ def print_tables(database: Path, run_ids: Collection[str], grid: str) -> None:
     from labelnoise.reports.loading import Scope
 
     if run_ids:
-        _print(_load(database, Scope(grid, {"run_id": set(run_ids)})), Format.TABLE, ())
+        _print(_load(database, Scope(grid, run_ids=frozenset(run_ids))), Format.TABLE, ())
 
 
 def write_leaderboard(database: Path, out: Path = LEADERBOARD, scope: "Scope | None" = None) -> None:
@@ -154,4 +155,6 @@ def _print(results: list["Result"], output: Format, names: Collection[str]) -> N
 def _console() -> "Console":
     from rich.console import Console
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal's encoding lacks
     return Console(highlight=False)

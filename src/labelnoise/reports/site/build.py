@@ -1,11 +1,11 @@
 """Renders every file of the site."""
 
 import json
+import math
 from collections.abc import Iterator, Sequence
 from importlib import metadata, resources
 from pathlib import Path
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from labelnoise.hashing import fingerprint
@@ -122,6 +122,5 @@ class Site:
 
     def _epochs(self) -> Iterator[list[object]]:
         for run_id in self.run_ids:
-            curve = self.curves[run_id]
-            for epoch, *values in np.where(np.isnan(curve), None, curve).tolist():
-                yield [run_id, int(epoch), *values]
+            for epoch, *values in self.curves[run_id].round(6).tolist():
+                yield [run_id, int(epoch), *(None if math.isnan(value) else value for value in values)]
