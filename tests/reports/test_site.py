@@ -78,7 +78,7 @@ def test_a_methods_page_has_its_citation_parameters_run_ids_and_command(site):
     run = make_run(method="gce", params={"method": {"q": 0.7}})
     subject = make_subject("method", "gce", citation="A paper, 2018", details={"parameters": {"q": "the power"}})
     text = Page(read(site(run, subjects=[subject]) / "methods/gce.html")).text
-    assert "q0.7the power" in text
+    assert "q = 0.7the power" in text
     assert "A paper, 2018" in text
     assert run.cell.run_id in text
     assert "bench run --dataset trec --backbone frozen --method gce --noise symmetric --rate 0.2 --seed 0" in text

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from pydantic import JsonValue
+
 from labelnoise.reports.layout import kinds
 from labelnoise.reports.measures import Measure
 from labelnoise.reports.results import Result, group, outcomes
@@ -76,5 +78,11 @@ def parameters(results: Iterable[Result], *parts: str) -> dict[str, list[str]]:
     for params in map(json.loads, dict.fromkeys(outcome.params for outcome in outcomes(results))):
         for part in parts:
             for name, value in params.get(part, {}).items():
-                values.setdefault(name, {})[value if isinstance(value, str) else json.dumps(value)] = None
+                values.setdefault(name, {})[_spell(value)] = None
     return {name: list(seen) for name, seen in values.items()}
+
+
+def _spell(value: JsonValue) -> str:
+    if isinstance(value, float):
+        return f"{value:g}"
+    return value if isinstance(value, str) else json.dumps(value)
