@@ -1,32 +1,36 @@
 """Runs a grid: plans it, trains what the database lacks, and stores each result as it comes."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
+import torch
+
+from labelnoise.backbones.devices import torch_threads
 from labelnoise.bench.catalogue import Catalogue
-from labelnoise.bench.executors.dispatch import dispatch
+from labelnoise.bench.executors.cluster import existing_cluster, ray_workers
+from labelnoise.bench.executors.collect import IDENTICAL_FAILURES, Collector, Summary
+from labelnoise.bench.executors.dispatch import Dispatcher
+from labelnoise.bench.executors.interrupts import deferred_interrupts
 from labelnoise.bench.executors.local import LocalWorker
-from labelnoise.bench.executors.resources import Machine, Slot
-from labelnoise.bench.executors.worker import InProcessWorker, Worker
+from labelnoise.bench.executors.resources import Machine, Needs, Slot
+from labelnoise.bench.executors.worker import Crew, InProcessWorker
 from labelnoise.bench.grid import Grid
 from labelnoise.bench.plan import PlannedRun, make_plan
 from labelnoise.bench.progress import GridProgress
-from labelnoise.bench.schedule import estimate_seconds, longest_first, parse_shard, spell_duration
+from labelnoise.bench.schedule import Backlog, Shard, find_backlog, spell_duration
 from labelnoise.bench.settings import AD_HOC, Settings
-from labelnoise.bench.teachers import teacher_for
+from labelnoise.bench.teachers import teacher_for, teacher_for_counting, teacher_for_shard
+from labelnoise.errors import UserError
+from labelnoise.store.database import format_version
 from labelnoise.store.inbox import Inbox
-from labelnoise.store.records import Failure
 from labelnoise.store.store import DatabaseLocked, Store
 
 logger = logging.getLogger(__name__)
-
-IDENTICAL_FAILURES = 10
-"""So many in a row stop the grid: the cause is then hardly in the single runs."""
 
 LAST_WAIT = 30
 """Seconds to wait for a locked database once the training is over."""
@@ -43,18 +47,8 @@ class Options:
     gpus_per_run: float | None = None
     timeout: float | None = None
     debug: bool = False
-
-
-@dataclass
-class Summary:
-    trained: int = 0
-    stored: int = 0
-    """Runs that the database held already."""
-    failures: list[Failure] = field(default_factory=list)
-    """New ones, and earlier ones that would only fail again."""
-    not_started: int = 0
-    waiting: int = 0
-    """Results that are safe on disk, but that a lock has kept out of the database."""
+    dry_run: bool = False
+    """Plans without training a teacher or writing a database. Such a plan is good for `forecast` only."""
 
 
 class GridRun:
@@ -64,129 +58,113 @@ class GridRun:
         self.name, self.options = grid or AD_HOC, options
         self._whole = grid is not None and not overrides
         blocks = (settings.grid(grid) if grid else Grid()).expand(overrides)
-        number, count = parse_shard(options.shard) if options.shard else (1, 1)
-        shared = options.database or settings.database
-        self.database = shared
-        if options.shard and not options.database:
-            self.database = shared.with_suffix(f".shard-{number}-of-{count}{shared.suffix}")
-        if self.database.exists():
-            Store(self.database, create=True)  # refuses a foreign file before anything is downloaded
+        shard = None if options.shard is None else Shard.parse(options.shard)
+        self.database = options.database or (shard.database(settings.database) if shard else settings.database)
+        format_version(self.database, must_exist=False)  # refuses a foreign file before anything is downloaded
+        self._joins_cluster = options.executor == "ray" and not options.dry_run and bool(existing_cluster())
 
+        if shard:
+            databases = [options.database or settings.database, settings.database, self.database]
+            find_teacher = partial(teacher_for_shard, databases=databases)
+        else:
+            find_teacher = partial(teacher_for_counting if options.dry_run else teacher_for, database=self.database)
         self.catalogue = Catalogue(settings)
-        teachers = settings.database if options.shard and settings.database.exists() else shared
-        self.plan = make_plan(
-            blocks, self.catalogue, partial(teacher_for, database=teachers, may_train=not options.shard)
-        )
-        # A slice of the whole plan, not of what is left, so that it is the same whenever the shard starts.
-        self.runs = list(self.plan.runs.values())[number - 1 :: count]
+        self.plan = make_plan(blocks, self.catalogue, find_teacher)
+        self.runs = (shard or Shard(1, 1)).of(list(self.plan.runs.values()))
 
     def forecast(self) -> str:
         """What `execute` would do."""
-        store = Store(self.database, create=True) if self.database.exists() else None
-        todo, summary = self._left_to_do(store)
-        text = f"{len(self.runs)} runs: {summary.stored} stored, {len(summary.failures)} failed, {len(todo)} to train."
-        if todo:
-            seconds, workers = (
-                estimate_seconds(todo, store.mean_seconds() if store else {}).values(),
-                len(self._slots()),
-            )
-            duration = spell_duration(max(*seconds, sum(seconds) / workers))
-            text += f" Roughly {duration} with {workers} worker{'s' * (workers > 1)} here, once the texts are encoded."
-        return text
-
-    def prepare(self, runs: Sequence[PlannedRun]) -> None:
-        """Loads each model and fills the feature cache, once and with all cores, before any worker needs them."""
-        pairs = {
-            (run.setup.backbone_name, run.setup.dataset, run.setup.backbone.recipe.max_length): run.setup
-            for run in runs
-        }
-        for setup in pairs.values():
-            setup.backbone.prepare(setup.dataset.train.texts, setup.dataset.test.texts)
+        exists = format_version(self.database, must_exist=False)
+        with Store(self.database, create=True) if exists else nullcontext() as store:
+            return self._describe(self._backlog(store))
 
     def execute(self) -> Summary:
+        if self.options.dry_run:
+            raise ValueError("a dry run's plan may hold a stand-in for a teacher, so it cannot be trained")
         with Store(self.database, create=True) as store:
             inbox = Inbox(store, replace=self.options.rerun)
             inbox.flush()
-            todo, summary = self._left_to_do(store)
-            if self.options.executor == "local":
-                self.prepare(todo)
-            recorded = self._record_plan(store)
+            backlog = self._backlog(store)
+            logger.info("%s", self._describe(backlog))
+            summary = Summary(stored=backlog.stored, failures=backlog.hopeless, not_started=len(backlog.runs))
+            if not self._joins_cluster:
+                self.prepare(backlog.runs)
+            if not (recorded := self._record_plan(store)):
+                logger.warning("Another program holds %s. New results will wait beside it.", self.database)
             try:
-                if todo:
-                    self._train(todo, estimate_seconds(todo, store.mean_seconds()), inbox, summary)
-            except KeyboardInterrupt:
-                inbox.flush()
+                if backlog.runs:
+                    self._train(backlog, Collector(inbox, summary))
+            except (KeyboardInterrupt, UserError):
+                with suppress(UserError):  # they are safe where they wait, and the first cause matters more
+                    inbox.flush()
                 raise
             summary.waiting = inbox.flush(LAST_WAIT)
             if not recorded and not summary.waiting:
                 self._record_plan(store)
         return summary
 
+    def prepare(self, runs: Sequence[PlannedRun]) -> None:
+        """Loads each model and fills the feature cache, once and with all cores, before any worker needs them."""
+        setups = dict.fromkeys(run.setup for run in runs)
+        inputs = {(setup.backbone_name, setup.dataset, setup.backbone.recipe.max_length): setup for setup in setups}
+        with torch_threads(min(torch.get_num_threads(), Machine.here().cores)):  # torch overlooks a container's quota
+            for setup in inputs.values():
+                setup.backbone.prepare(setup.dataset.train.texts, setup.dataset.test.texts)
+        torch.cuda.empty_cache()
+
+    def _backlog(self, store: Store | None) -> Backlog:
+        return find_backlog(self.runs, store, rerun=self.options.rerun, retry_failed=self.options.retry_failed)
+
+    def _describe(self, backlog: Backlog) -> str:
+        counts = f"{backlog.stored} stored, {len(backlog.hopeless)} failed, {len(backlog.runs)} to train"
+        text = f"{len(self.runs)} run{'s' * (len(self.runs) != 1)}: {counts}."
+        if not backlog.runs:
+            return text
+        on_ray = self.options.executor == "ray"
+        workers = min((self.options.workers or 1) if on_ray else len(self._slots), len(backlog.runs))
+        duration = spell_duration(max(max(backlog.seconds.values()), sum(backlog.seconds.values()) / workers))
+        return f"{text} Roughly {duration} with {workers} worker{'s' * (workers > 1)}, once the texts are encoded."
+
     def _record_plan(self, store: Store) -> bool:
         with suppress(DatabaseLocked):
             store.record_plan(self.name, self.plan.cells, self.plan.subjects(), whole=self._whole)
-            for run in {run.setup.dataset: run for run in self.runs if run.teacher}.values():
-                if self.options.shard and run.teacher:  # so that the shard's export holds it
-                    store.save_teacher(run.setup.dataset.data_hash, run.teacher.to_bytes())
+            if self.options.shard:  # so that the shard's export holds them
+                for teacher in {run.teacher for run in self.runs if run.teacher}:
+                    store.save_teacher(teacher.data_hash, teacher.to_bytes())
             return True
-        logger.warning("Another program holds %s. Training goes on, and results wait beside it.", self.database)
         return False
 
-    def _left_to_do(self, store: Store | None) -> tuple[list[PlannedRun], Summary]:
-        if store is None or self.options.rerun:
-            return self.runs, Summary()
-        ids = {run.cell.run_id for run in self.runs}
-        waiting = [outcome for outcome in Inbox(store).waiting() if outcome.cell.run_id in ids]
-        finished = store.finished(ids) | {
-            outcome.cell.run_id for outcome in waiting if not isinstance(outcome, Failure)
-        }
-        failures = {} if self.options.retry_failed else store.failures(ids - finished)
-        hopeless = {run_id: failure for run_id, failure in failures.items() if failure.repeatable}
-        todo = [run for run in self.runs if run.cell.run_id not in finished and run.cell.run_id not in hopeless]
-        return todo, Summary(stored=len(finished), failures=list(hopeless.values()))
-
-    def _train(self, todo: list[PlannedRun], seconds: dict[str, float], inbox: Inbox, summary: Summary) -> None:
-        summary.not_started, streak = len(todo), []
+    def _train(self, backlog: Backlog, collector: Collector) -> None:
+        debug = self.options.debug
         with (
-            self._workers(len(todo)) as workers,
-            GridProgress(seconds) as progress,
-            closing(dispatch(longest_first(todo, seconds), workers, self.options.timeout)) as outcomes,
+            self._crew() as crew,
+            # A run in this process has to be interruptible itself.
+            nullcontext(lambda: False) if debug else deferred_interrupts() as is_interrupted,
+            GridProgress(backlog.seconds, debug=debug) as progress,
+            closing(Dispatcher(backlog.runs, crew, self.options.timeout).rounds()) as rounds,
         ):
-            for outcome in outcomes:
-                inbox.put(outcome)
-                inbox.flush()
-                progress.advance(outcome)
-                summary.not_started -= 1
-                if not isinstance(outcome, Failure):
-                    summary.trained, streak = summary.trained + 1, []
-                    continue
-                if self.options.debug:
-                    logger.info("%s", outcome.traceback)
-                summary.failures.append(outcome)
-                streak = [message for message in streak if message == outcome.message] + [outcome.message]
-                if len(streak) == IDENTICAL_FAILURES and summary.not_started:
-                    logger.warning("Stopping, because %d runs in a row failed in the same way.", len(streak))
+            for round_ in rounds:
+                collector.take(round_.outcomes)
+                progress.advance(round_.outcomes, round_.working)
+                if collector.is_hopeless:
+                    logger.warning("Stopping, because %d runs in a row failed in the same way.", IDENTICAL_FAILURES)
+                if collector.is_hopeless or is_interrupted():
                     return
 
+    def _crew(self) -> AbstractContextManager[Crew]:
+        options, plugins = self.options, self.catalogue.plugins
+        if options.debug:
+            return nullcontext(Crew([InProcessWorker]))
+        if options.executor == "ray":
+            return ray_workers(plugins, self._needs, options.workers, options.gpus_per_run)
+        return nullcontext(Crew([partial(LocalWorker, plugins, slot.threads, slot.gpu) for slot in self._slots]))
+
+    @cached_property
+    def _needs(self) -> Needs:
+        backbones = [setup.backbone for setup in self.plan.setups()]
+        return Needs(max(each.worker_gigabytes for each in backbones), gpu=not all(each.light for each in backbones))
+
+    @cached_property
     def _slots(self) -> list[Slot]:
         # Sized for the whole grid, not for what is left: a resumed run must get the threads it would have had.
-        backbones = [setup.backbone for setup in self.plan.setups()]
-        gigabytes = max(backbone.worker_gigabytes for backbone in backbones)
-        wants_gpu = not all(backbone.light for backbone in backbones)
-        return Machine.here().slots(
-            len(self.runs), gigabytes, wants_gpu, 1 if self.options.debug else self.options.workers
-        )
-
-    @contextmanager
-    def _workers(self, runs: int) -> Iterator[Sequence[Callable[[], Worker]]]:
-        plugins = self.catalogue.plugins
-        if self.options.debug:
-            yield [InProcessWorker]
-        elif self.options.executor == "ray":
-            from labelnoise.bench.executors.cluster import ray_workers
-
-            wants_gpu = not all(setup.backbone.light for setup in self.plan.setups())
-            with ray_workers(plugins, wants_gpu, self.options.workers, self.options.gpus_per_run) as workers:
-                yield workers[:runs]
-        else:
-            yield [partial(LocalWorker, plugins, slot.threads, slot.gpu) for slot in self._slots()[:runs]]
+        return Machine.here().slots(len(self.runs), self._needs, 1 if self.options.debug else self.options.workers)

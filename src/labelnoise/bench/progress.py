@@ -1,8 +1,8 @@
 """Shows how far a grid has come: a bar in a terminal, plain lines in a log."""
 
 import logging
-import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from time import monotonic
 from typing import Self
 
 from rich.console import Console
@@ -23,16 +23,29 @@ def describe(cell: Cell) -> str:
 
 
 class GridProgress:
-    """The time left weights each run by its estimate, since a grid's first runs are its longest."""
+    """The time left is the open runs' estimate, corrected by how long the finished ones really trained.
 
-    def __init__(self, seconds: Mapping[str, float]) -> None:
-        self._seconds, self._total = seconds, sum(seconds.values())
-        self._count, self._done = 0, 0.0
-        self._started = self._reported = time.monotonic()
+    The clock would be a poor guide: it includes the workers' start, and runs that are nearly done count for nothing.
+    """
+
+    def __init__(self, estimates: Mapping[str, float], *, debug: bool = False) -> None:
+        """With `debug`, failures show their tracebacks, and no bar draws over a debugger's prompt."""
+        self._estimates, self._total, self._debug = estimates, sum(estimates.values()), debug
+        self._count = self._failed = 0
+        self._done = self._expected = self._took = 0.0
+        self._reported = -float("inf")
         console = Console(stderr=True)
-        columns = BarColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
-        self._bar = Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=False)
-        self._task = self._bar.add_task(f"0/{len(seconds)} runs", total=self._total)
+        self._bar = Progress(
+            BarColumn(),
+            TextColumn("{task.description}", markup=False),
+            TimeElapsedColumn(),
+            console=console,
+            disable=debug or not console.is_interactive,
+            redirect_stdout=False,
+            refresh_per_second=2,
+            transient=True,
+        )
+        self._task = self._bar.add_task(self._state(working=0), total=self._total)
 
     def __enter__(self) -> Self:
         if not self._bar.disable:
@@ -43,15 +56,30 @@ class GridProgress:
         if not self._bar.disable:
             self._bar.stop()
 
-    def advance(self, outcome: Run | Failure) -> None:
-        self._count += 1
-        self._done += self._seconds[outcome.cell.run_id]
-        now, is_last = time.monotonic(), self._count == len(self._seconds)
-        left = (now - self._started) * (self._total / max(self._done, 1e-9) - 1)
-        state = f"{self._count}/{len(self._seconds)} runs" + ("" if is_last else f", about {spell_duration(left)} left")
-        self._bar.update(self._task, completed=self._done, description=state)
-        if isinstance(outcome, Failure):
-            logger.warning("Run %s failed (%s): %s", outcome.cell.run_id, describe(outcome.cell), outcome.message)
-        elif self._bar.disable and (is_last or now - self._reported > _SECONDS_BETWEEN_LINES):
-            logger.info("%s. Just finished: %s", state, describe(outcome.cell))
-            self._reported = now
+    def advance(self, outcomes: Sequence[Run | Failure], working: int) -> None:
+        for outcome in outcomes:
+            cell, estimate = outcome.cell, self._estimates[outcome.cell.run_id]
+            self._count, self._done = self._count + 1, self._done + estimate
+            if isinstance(outcome, Failure):
+                self._failed += 1
+                logger.warning("Run %s failed (%s): %s", cell.run_id, describe(cell), outcome.message)
+                if self._debug:
+                    logger.info("%s", outcome.traceback)
+                continue
+            self._expected, self._took = self._expected + estimate, self._took + outcome.seconds
+            is_due = self._count == len(self._estimates) or monotonic() - self._reported > _SECONDS_BETWEEN_LINES
+            if self._bar.disable and is_due:
+                logger.info("%s. Just finished: %s", self._state(working), describe(cell))
+                self._reported = monotonic()
+        self._bar.update(self._task, completed=self._done, description=self._state(working))
+
+    def _state(self, working: int) -> str:
+        parts, left = [f"{self._count}/{len(self._estimates)} runs"], len(self._estimates) - self._count
+        if self._failed:
+            parts.append(f"{self._failed} failed")
+        if left and not working:
+            parts.append("starting workers")
+        elif left and self._expected:
+            seconds = (self._total - self._done) * self._took / self._expected / min(working, left)
+            parts.append(f"about {spell_duration(seconds)} left")
+        return ", ".join(parts)

@@ -1,13 +1,66 @@
-"""How long runs will take, and in which order to start them."""
+"""Which runs a command has to train, how long they will take, and in which order to start them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
+from typing import Self
 
 from labelnoise.bench.plan import PlannedRun, Setup
 from labelnoise.datasets.dataset import Dataset
 from labelnoise.errors import UserError
+from labelnoise.store.inbox import Inbox
+from labelnoise.store.records import Failure
+from labelnoise.store.store import Store
 
 _CHARACTERS_PER_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class Shard:
+    number: int
+    count: int
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        number, _, count = text.partition("/")
+        if not (number.isdecimal() and count.isdecimal() and 1 <= int(number) <= int(count)):
+            raise UserError(f"--shard takes I/N with I from 1 to N, such as 2/8, not '{text}'.")
+        return cls(int(number), int(count))
+
+    def database(self, main: Path) -> Path:
+        return main.with_name(f"{main.stem}.shard-{self.number}-of-{self.count}{main.suffix}")
+
+    def of(self, runs: list[PlannedRun]) -> list[PlannedRun]:
+        """A slice of the whole plan, not of what is left, so that it is the same whenever the shard starts."""
+        return runs[self.number - 1 :: self.count]
+
+
+@dataclass(frozen=True)
+class Backlog:
+    runs: list[PlannedRun]
+    """Those to train, in the order to start them."""
+    seconds: dict[str, float]
+    """An estimate for each of them, by run id."""
+    stored: int
+    hopeless: list[Failure]
+    """Earlier failures that would only repeat."""
+
+
+def find_backlog(runs: Sequence[PlannedRun], store: Store | None, *, rerun: bool, retry_failed: bool) -> Backlog:
+    finished: set[str] = set()
+    failures: dict[str, Failure] = {}
+    if store and not rerun:
+        ids = {run.cell.run_id for run in runs}
+        # The inbox is read first, so that a result which another command delivers meanwhile is seen in one of the two.
+        waiting = [outcome for outcome in Inbox(store).waiting() if outcome.cell.run_id in ids]
+        finished = store.finished(ids) | {each.cell.run_id for each in waiting if not isinstance(each, Failure)}
+        if not retry_failed:
+            failures = store.failures(ids) | {each.cell.run_id: each for each in waiting if isinstance(each, Failure)}
+    hopeless = {run_id: each for run_id, each in failures.items() if each.repeatable and run_id not in finished}
+    todo = [run for run in runs if run.cell.run_id not in finished and run.cell.run_id not in hopeless]
+    seconds = estimate_seconds(todo, store.mean_seconds() if store and todo else {})
+    return Backlog(longest_first(todo, seconds), seconds, len(finished), list(hopeless.values()))
 
 
 def estimate_seconds(runs: Sequence[PlannedRun], measured: Mapping[tuple[str, str, str], float]) -> dict[str, float]:
@@ -37,14 +90,7 @@ def longest_first(runs: Sequence[PlannedRun], seconds: Mapping[str, float]) -> l
     return [run for group in groups.values() for run in group]
 
 
-def parse_shard(text: str) -> tuple[int, int]:
-    number, _, count = text.partition("/")
-    if not (number.isdecimal() and count.isdecimal() and 1 <= int(number) <= int(count)):
-        raise UserError(f"--shard takes I/N with I from 1 to N, such as 2/8, not '{text}'.")
-    return int(number), int(count)
-
-
 def spell_duration(seconds: float) -> str:
     if seconds < 90:
-        return f"{seconds:.0f} s"
+        return f"{max(1, seconds):.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -11,7 +11,8 @@ from labelnoise.bench.cli.options import Backbones, Config, Database, Datasets, 
 from labelnoise.errors import UserError
 
 if TYPE_CHECKING:
-    from labelnoise.bench.grid_run import GridRun, Summary
+    from labelnoise.bench.executors.collect import Summary
+    from labelnoise.bench.grid_run import GridRun
 
 logger = logging.getLogger(__name__)
 
@@ -63,8 +64,10 @@ def run(
     """Train what the database lacks of a grid, and print its table."""
     if gpus_per_run is not None and executor != Executor.RAY:
         raise UserError("--gpus-per-run is for --executor ray. Locally, --workers shares the GPUs among more workers.")
-    if debug and executor == Executor.RAY:
-        raise UserError("--debug trains in this process, so it cannot use Ray. Leave out one of the two.")
+    if gpus_per_run and not gpus_per_run >= 0.01:
+        raise UserError("--gpus-per-run takes 0 for no GPU, or a share of one from 0.01 to 1.")
+    if debug and (executor == Executor.RAY or timeout):
+        raise UserError("--debug trains in this process, so it can use neither Ray nor --timeout. Leave one out.")
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is as good as Ctrl-C
     try:
         axes = {
@@ -78,15 +81,15 @@ def run(
         grid_run = _plan(
             name, grid, axes, assignments, config,
             database=db, shard=shard, rerun=rerun, retry_failed=retry_failed, workers=workers, executor=executor.value,
-            gpus_per_run=gpus_per_run, timeout=timeout, debug=debug,
+            gpus_per_run=gpus_per_run, timeout=timeout, debug=debug, dry_run=dry_run,
         )  # fmt: skip
         if dry_run:
             print(grid_run.forecast())
-            return
-        logger.info("%s", grid_run.forecast())
-        _conclude(grid_run, grid_run.execute(), html)
+        else:
+            _conclude(grid_run, grid_run.execute(), html)
     except KeyboardInterrupt:
-        logger.info("Interrupted. Finished runs are kept, and the same command goes on from here.")
+        then = "but --rerun starts from the first again" if rerun else "and the same command goes on from here"
+        logger.info("Interrupted. Finished runs are kept, %s.", then)
         raise Exit(130) from None
     finally:
         signal.signal(signal.SIGTERM, before)
@@ -131,7 +134,9 @@ def _plan(
 def _conclude(grid_run: "GridRun", summary: "Summary", html: bool) -> None:
     from labelnoise.bench.cli.report import print_tables, write_leaderboard
 
-    logger.info("Trained %d, already stored %d, failed %d.", summary.trained, summary.stored, len(summary.failures))
+    rest = f", not trained {summary.not_started}" if summary.not_started else ""
+    counts = summary.trained, summary.stored, len(summary.failures)
+    logger.info("Trained %d, already stored %d, failed %d%s.", *counts, rest)
     if summary.waiting:
         logger.warning(
             "%d results wait beside %s, which another program has locked. Close it and run this command again.",

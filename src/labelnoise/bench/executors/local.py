@@ -1,5 +1,6 @@
 """A long-lived worker process on this machine."""
 
+import multiprocessing.resource_tracker
 import os
 import pickle
 import signal
@@ -14,15 +15,13 @@ from typing import TYPE_CHECKING, Any
 import psutil
 from loky.backend import get_context, resource_tracker
 
-from labelnoise.bench.executors.worker import Trainer
+from labelnoise.bench.executors.worker import THREAD_VARIABLES, Trainer, cpu_seconds_with_children
 from labelnoise.datasets.dataset import Dataset
 from labelnoise.plugins import Plugin
 
 if TYPE_CHECKING:
     from labelnoise.bench.runner import Job
     from labelnoise.store.records import Failure, Run
-
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
 
 
 class LocalWorker:
@@ -31,46 +30,49 @@ class LocalWorker:
     def __init__(self, plugins: Sequence[Plugin], threads: int, gpu: str) -> None:
         # loky spawns without importing the caller's script again, and sets variables before any library loads.
         context = get_context("loky")
-        variables = dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {"CUDA_VISIBLE_DEVICES": gpu}
+        variables = dict.fromkeys(THREAD_VARIABLES, str(threads)) | {"CUDA_VISIBLE_DEVICES": gpu}
+        variables["PYTHONSAFEPATH"] = "1"  # else a queue.py in the user's folder would replace Python's own
         self._pipe, far_end = context.Pipe()
         self._process = context.Process(target=_serve, args=(far_end, os.getpid()), env=variables)
-        with _interrupts_held():
+        with _deaf_to_ctrl_c():
             self._process.start()
         far_end.close()
         self._usage = psutil.Process(self._process.pid)
-        self._busy_at, self._busy_for = time.monotonic(), 0.0
         self._calls = ThreadPoolExecutor(1)
         self.started: Future[None] = self._calls.submit(self._call, "start", plugins, threads)
 
     def train(self, job: "Job", dataset: Dataset | None) -> "Future[Run | Failure]":
-        self._busy_at = time.monotonic()
         return self._calls.submit(self._call, "train", job, dataset)
 
     def _call(self, name: str, *arguments: object) -> Any:
         try:
             self._pipe.send((name, arguments))
+            while not self._pipe.poll(1):
+                if not self._process.is_alive():  # a child that it forked keeps the pipe open
+                    raise EOFError
             answer = self._pipe.recv()
         except (EOFError, OSError) as error:
-            self._process.join(5)
-            code = self._process.exitcode or 0
-            cause = "was killed, perhaps for lack of memory" if code == -9 else f"ended with status {code}"
-            raise ChildProcessError(f"the worker {cause}") from error
+            _kill_with_children(self._usage)  # in case it only closed the pipe; a dying one keeps its status
+            self._process.join()
+            raise ChildProcessError(f"the worker {_describe_exit(self._process.exitcode)}") from error
         if isinstance(answer, str):
             raise ChildProcessError(answer)
         return answer
 
-    def idle_seconds(self) -> float:
-        with suppress(psutil.Error):
-            used = sum(sum(process.cpu_times()[:4]) for process in (self._usage, *self._usage.children(recursive=True)))
-            if abs(used - self._busy_for) > 1:  # less is only the thread that watches the command
-                self._busy_at, self._busy_for = time.monotonic(), used
-        return time.monotonic() - self._busy_at
+    def cpu_seconds(self) -> float:
+        return cpu_seconds_with_children(self._usage)
 
     def stop(self) -> None:
         _kill_with_children(self._usage)
         self._calls.shutdown()
         self._process.join()
         self._pipe.close()
+
+
+def _describe_exit(code: int) -> str:
+    if code == -9:
+        return "was killed, perhaps for lack of memory"
+    return f"ended with signal {-code} ({signal.strsignal(-code)})" if code < 0 else f"ended with status {code}"
 
 
 def _kill_with_children(process: psutil.Process) -> None:
@@ -81,12 +83,13 @@ def _kill_with_children(process: psutil.Process) -> None:
 
 
 @contextmanager
-def _interrupts_held() -> Iterator[None]:
+def _deaf_to_ctrl_c() -> Iterator[None]:
     """A process started meanwhile never sees Ctrl-C, which a terminal sends to all. The command stops it instead."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
     resource_tracker.ensure_running()  # its first start would let the signal through again
+    multiprocessing.resource_tracker.ensure_running()  # and loky starts this one too
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield
@@ -104,6 +107,8 @@ def _serve(pipe: Connection, command_pid: int) -> None:
             try:
                 name, arguments = pickle.loads(message)
                 answer = getattr(trainer, name)(*arguments)
+            except SystemExit as stop:
+                answer = f"the worker's code called exit({stop.code!r})"
             except Exception as error:
                 answer = f"{type(error).__name__}: {error}"
             pipe.send(answer)

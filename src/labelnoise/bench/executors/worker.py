@@ -1,8 +1,13 @@
 """What a worker does, wherever it lives, and what the dispatcher needs of it."""
 
+import importlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
+
+import psutil
 
 from labelnoise.datasets.dataset import Dataset
 from labelnoise.plugins import Plugin
@@ -10,6 +15,8 @@ from labelnoise.plugins import Plugin
 if TYPE_CHECKING:
     from labelnoise.bench.runner import Job
     from labelnoise.store.records import Failure, Run
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
 
 
 class Trainer:
@@ -24,6 +31,9 @@ class Trainer:
         torch.set_num_threads(threads)
         for plugin in plugins:
             plugin.load()
+        # The first optimiser imports much of torch, which would add seconds to the first run's recorded time.
+        importlib.import_module("labelnoise.bench.runner")
+        torch.optim.SGD([torch.zeros(1)])
 
     def train(self, job: "Job", dataset: Dataset | None) -> "Run | Failure":
         from labelnoise.bench.runner import run_job
@@ -33,22 +43,41 @@ class Trainer:
 
 
 class Worker(Protocol):
-    """A `Trainer` somewhere. Its futures raise if it has died."""
+    """A `Trainer` somewhere. If it dies, its futures raise an error that ends the sentence "It failed because"."""
 
     started: Future[None]
 
-    def train(self, job: "Job", dataset: Dataset | None) -> "Future[Run | Failure]": ...
+    def train(self, job: "Job", dataset: Dataset | None) -> "Future[Run | Failure]":
+        """`dataset` is None where it is that of the job before."""
 
-    def idle_seconds(self) -> float:
-        """For how long it has used no processor time, or 0 if that cannot be seen."""
+    def cpu_seconds(self) -> float | None:
+        """The processor time that it has used, or None while it has no process to watch."""
 
     def stop(self) -> None:
         """Ends it at once, whatever it is doing."""
 
 
-def done(function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+@dataclass(frozen=True)
+class Crew:
+    """The workers of one command."""
+
+    new_workers: Sequence[Callable[[], Worker]]
+    """One for each place, called again whenever that place's worker has to be replaced."""
+    check: Callable[[], None] = lambda: None
+    """Called often, and raises `UserError` once there is no point in waiting for them."""
+
+
+def cpu_seconds_with_children(process: psutil.Process) -> float:
+    used = 0.0
+    with suppress(psutil.Error):
+        for member in (process, *process.children(recursive=True)):
+            used += sum(member.cpu_times()[:4])
+    return used
+
+
+def done(result: Any) -> Future[Any]:
     future: Future[Any] = Future()
-    future.set_result(function(*arguments))
+    future.set_result(result)
     return future
 
 
@@ -57,13 +86,13 @@ class InProcessWorker:
 
     def __init__(self) -> None:
         self._trainer = Trainer()
-        self.started = done(lambda: None)
+        self.started = done(None)
 
     def train(self, job: "Job", dataset: Dataset | None) -> "Future[Run | Failure]":
-        return done(self._trainer.train, job, dataset)
+        return done(self._trainer.train(job, dataset))
 
-    def idle_seconds(self) -> float:
-        return 0
+    def cpu_seconds(self) -> None:
+        return None
 
     def stop(self) -> None:
         pass
