@@ -52,3 +52,9 @@ def test_no_model_sees_a_test_label_or_a_copy_of_the_text_it_votes_on(monkeypatc
 def test_too_little_to_learn_from_is_refused(labels, message):
     with pytest.raises(UserError, match=message):
         panel.panel_votes(dataset_of(Rows(reviews(labels), np.array(labels)), Rows(["x"], np.array([0]))), encode)
+
+
+def test_a_column_of_ids_in_place_of_texts_is_refused():
+    ids = Rows([f"id{row}" for row in range(500)], np.arange(500) % 2)
+    with pytest.raises(UserError, match="share too few words"):
+        panel.panel_votes(dataset_of(ids, ids), encode)

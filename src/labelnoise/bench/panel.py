@@ -40,7 +40,10 @@ MEMBERS: dict[str, tuple[str, BaseEstimator]] = {
     "logistic-pairs": ("pairs", LogisticRegression(C=3, class_weight="balanced", max_iter=1000)),
     "bayes-characters": ("characters", ComplementNB(alpha=0.3)),
     "svm-characters": ("characters", LinearSVC(C=0.2, class_weight="balanced", random_state=0)),
-    "boosting-topics": ("topics", HistGradientBoostingClassifier(max_iter=60, class_weight="balanced", random_state=0)),
+    "boosting-topics": (
+        "topics",
+        HistGradientBoostingClassifier(max_iter=60, early_stopping=False, class_weight="balanced", random_state=0),
+    ),
     "logistic-vectors": (
         "vectors",
         make_pipeline(StandardScaler(), LogisticRegression(C=0.01, class_weight="balanced", max_iter=1000)),
@@ -92,8 +95,11 @@ def _counted(texts: list[str], training: int) -> dict[str, csr_matrix | Vectors]
         vectoriser = TfidfVectorizer(sublinear_tf=True, min_df=2, dtype=np.float32, **options)
         return vectoriser.fit(texts[:training]).transform(texts)
 
-    words = tfidf(analyzer=split_words)
-    topics = TruncatedSVD(min(100, words.shape[1]), random_state=0).fit(words[:training]).transform(words)
+    try:
+        words = tfidf(analyzer=split_words)
+        topics = TruncatedSVD(min(100, words.shape[1]), random_state=0).fit(words[:training]).transform(words)
+    except ValueError as error:
+        raise UserError("The texts share too few words for a panel to learn from. Check the text column.") from error
     return {
         "words": words,
         "pairs": tfidf(tokenizer=split_words, token_pattern=None, ngram_range=(1, 2)),
