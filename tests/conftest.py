@@ -59,3 +59,11 @@ def bench(tmp_path, monkeypatch, capsys):
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """The folder of a two-layer BERT that knows the toy dataset's words."""
+    from tests.models import save_tiny_model
+
+    return save_tiny_model(tmp_path_factory.mktemp("models") / "tiny-bert")

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from pydantic import BaseModel, ConfigDict, JsonValue
 from torch import Tensor, nn
 
-from labelnoise.backbones.inputs import Inputs
+from labelnoise.backbones.inputs import TOKENS_PER_PASS, Inputs
 from labelnoise.backbones.recipe import Recipe
 from labelnoise.files import remembered_sha256
 
@@ -16,11 +16,12 @@ from labelnoise.files import remembered_sha256
 class Network(nn.Module):
     """`encoder` turns inputs into vectors of `width` numbers, and `head` turns those into logits."""
 
-    def __init__(self, encoder: nn.Module, head: nn.Module, width: int) -> None:
+    def __init__(self, encoder: nn.Module, head: nn.Module, width: int, tokens_per_pass: int = TOKENS_PER_PASS) -> None:
         super().__init__()
         self.encoder = encoder
         self.head = head
         self.width = width
+        self.tokens_per_pass = tokens_per_pass
 
     def forward(self, inputs: Inputs) -> Tensor:
         return self.head(self.encoder(inputs))

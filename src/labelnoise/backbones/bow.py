@@ -41,7 +41,8 @@ class BagOfWords(Backbone):
 
     def network(self, train: Tokens, classes: int) -> Network:
         encoder = nn.Sequential(WeightedBag(train, self.vocabulary, self.hidden), nn.ReLU())
-        return Network(encoder, nn.Sequential(Dropout(0.3), nn.Linear(self.hidden, classes)), self.hidden)
+        head = nn.Sequential(Dropout(0.3), nn.Linear(self.hidden, classes))
+        return Network(encoder, head, self.hidden, tokens_per_pass=65_536)
 
 
 class WeightedBag(nn.Module):

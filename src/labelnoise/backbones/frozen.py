@@ -33,7 +33,7 @@ class Frozen(PretrainedBackbone):
     family = "frozen"
     light = True
 
-    recipe: Recipe = Recipe(epochs=10, lr=1e-3, batch_size=128)
+    recipe: Recipe = Recipe(epochs=10, lr=3e-3, batch_size=128)
     pooling: Pooling = "mean"
     hidden: int = Field(default=256, ge=1)
 
@@ -72,5 +72,6 @@ class BertFeatures(Frozen):
     citation = "Devlin et al., BERT, NAACL 2019"
     default_models: ClassVar[dict[str, str]] = BERT
 
+    recipe: Recipe = Recipe(epochs=10, lr=1e-3, batch_size=128)
     pooling: Pooling = "first"
     hidden: int = Field(default=768, ge=1)

@@ -12,8 +12,8 @@ from torch import Tensor
 
 Indices = NDArray[np.int64]
 
-_TOKENS_PER_PASS = 2048
-_VECTORS_PER_PASS = 4096
+TOKENS_PER_PASS = 2048
+_VECTORS_PER_PASS = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,13 +72,13 @@ def concatenate(parts: Sequence[Inputs]) -> Inputs:
     return Tokens.joined(np.concatenate([t.ids for t in tokens]), np.concatenate([t.lengths for t in tokens]))
 
 
-def inference_batches(inputs: Inputs, device: torch.device) -> Iterator[Indices]:
+def inference_batches(inputs: Inputs, device: torch.device, tokens: int = TOKENS_PER_PASS) -> Iterator[Indices]:
     """Every row once, in large batches of similar length, for passes in which the order cannot matter."""
     if isinstance(inputs, Tensor):
         yield from np.split(np.arange(len(inputs)), range(_VECTORS_PER_PASS, len(inputs), _VECTORS_PER_PASS))
         return
     # A processor is fastest while a batch fits its cache; a GPU wants far more work at once.
-    budget = _TOKENS_PER_PASS * (1 if device.type == "cpu" else 16)
+    budget = tokens * (1 if device.type == "cpu" else 16)
     order = np.argsort(-inputs.lengths, kind="stable")
     while len(order):
         size = max(1, budget // max(1, inputs.lengths[order[0]]))

@@ -94,7 +94,7 @@ class Learner:
         # A method's scores and the harness's curves both need the training rows' logits after each epoch.
         if self._predicted is None or self._predicted[0] is not inputs:
             device = self._compute.device
-            batches = list(inference_batches(inputs, device))
+            batches = list(inference_batches(inputs, device, self.network.tokens_per_pass))
             self.network.eval()
             logits = torch.cat([self._forward(self.network, take(inputs, rows)) for rows in batches])
             self.network.train()

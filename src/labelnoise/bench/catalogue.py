@@ -38,7 +38,11 @@ class Catalogue:
 
     @cached_property
     def _modules(self) -> list[ModuleType]:
-        return [plugin.load() for plugin in self.plugins]
+        modules = [plugin.load() for plugin in self.plugins]
+        for module in modules:
+            if not named_subclasses(module, object):
+                raise UserError(f"The plug-in {module.__file__} sets no `name` on any class. Add one, as in examples/.")
+        return modules
 
     def dataset(self, name: str) -> Dataset:
         if name not in self._datasets:

@@ -26,12 +26,15 @@ class Nonconformity(Exception):
 
 
 def toy_dataset(rows: int, classes: int = 3, wrong: float = 0) -> Dataset:
-    """Each text has three of its class's words and two that belong to none. The first labels are the wrong ones."""
+    """Of a text's six words, one to five tell its class, so that some rows are harder than others."""
     rng = random_stream(0, "toy texts")
 
     def make(count: int) -> Rows:
         labels = np.arange(count) % classes
-        words = np.hstack([8 * labels[:, None] + rng.integers(8, size=(count, 3)), rng.integers(80, 99, (count, 2))])
+        telling = np.arange(6) < rng.integers(1, 6, (count, 1))
+        words = np.where(
+            telling, 8 * labels[:, None] + rng.integers(8, size=(count, 6)), rng.integers(90, 99, (count, 6))
+        )
         return Rows([" ".join(map(str, text)) for text in words], labels)
 
     test, right = make(90), make(rows)
@@ -61,12 +64,12 @@ def _brief(method: Method, batch_size: int = 32) -> Backbone:
 
 
 def learns_clean_data(method: Method) -> None:
-    accuracy = toy_run(method, toy_dataset(240), small_bow(max(6, method.min_epochs))).scores.last_acc
+    accuracy = toy_run(method, toy_dataset(600), small_bow(max(6, method.min_epochs))).scores.last_acc
     _require(accuracy >= 0.9, f"it ends at {accuracy:.0%} on three classes that share no telling word; expected 90%")
 
 
 def gives_finite_scores_that_find_wrong_labels(method: Method) -> None:
-    auroc = toy_run(method, toy_dataset(240, wrong=0.2), small_bow(max(6, method.min_epochs))).detection_auroc
+    auroc = toy_run(method, toy_dataset(600, wrong=0.2), small_bow(max(6, method.min_epochs))).detection_auroc
     if auroc is None:
         raise Nonconformity("its last checkpoint has no `suspicion`")
     _require(auroc >= 0.7, f"their AUROC is {auroc:.2f}, expected 0.7; higher must mean more likely wrong")

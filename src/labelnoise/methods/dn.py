@@ -18,7 +18,7 @@ from labelnoise.methods.toolkit.task import Task
 
 
 class DeNoising(Method):
-    citation = "Garg, Ramakrishnan and Thumbe, Towards Robustness to Label Noise in Text Classification via Noise Modeling, CIKM 2021"
+    citation = "Garg et al., Towards Robustness to Label Noise in Text Classification via Noise Modeling, CIKM 2021"
     min_epochs = 2
     search = {"warmup_share": (1 / 3, 0.1, 0.5)}
 

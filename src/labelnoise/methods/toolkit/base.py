@@ -46,7 +46,7 @@ class Method(BaseModel, ABC):
     cost: ClassVar[float] = 1
     """Roughly how many times as long as `ce` it takes, to order runs and estimate time."""
     search: ClassVar[Mapping[str, tuple[JsonValue, ...]]] = {}
-    """The candidates from which the tuned defaults were chosen. Every built-in method gets three."""
+    """The candidates for the tuned defaults, the published value first. No built-in method has more than three."""
     family_defaults: ClassVar[Mapping[str, Mapping[str, JsonValue]]] = {}
     """For each backbone family, the defaults that differ from those of the fields."""
 

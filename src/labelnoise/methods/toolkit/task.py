@@ -62,7 +62,7 @@ class Task:
 
     def tensor(self, values: ArrayLike) -> Tensor:
         """A copy of NumPy values, as int64, fp32 or bool, where the learners are."""
-        array = np.array(values)
+        array = np.asarray(values).copy()
         return to_device(array.astype(np.float32) if array.dtype.kind == "f" else array, self._compute.device)
 
     def zeros(self, *shape: int) -> Tensor:

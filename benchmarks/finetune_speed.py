@@ -1,0 +1,100 @@
+"""Times whole fine-tuning runs against plain_finetune.py, one after the other on an otherwise idle machine.
+
+    python benchmarks/finetune_speed.py [trec agnews-16k imdb]
+
+Both sides get the same rows, batch size and threads in a fresh process. Both clocks start after the imports, and
+include loading the model, tokenising and a test pass after each epoch. Ours also scores every training row after each
+epoch, which the baseline does not.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pandas as pd
+import torch
+
+from labelnoise.backbones.devices import best_device, fastest_precision
+from labelnoise.backbones.pretrained import MINILM, load_encoder, tokenize
+from labelnoise.datasets.catalogue import load_dataset
+
+# Training rows and epochs. Every case has 500 test rows.
+CASES = {"trec": (5452, 2), "agnews-16k": (2000, 1), "imdb": (1000, 1)}
+SETTINGS = '[datasets.timed]\ntrain = "train.csv"\ntest = "test.csv"\nlanguage = "en"\n'
+OURS = """
+import json, sys, time
+from transformers import AutoModel, AutoTokenizer
+import labelnoise.bench.grid_run
+from labelnoise import load_results, run_grid
+
+start = time.perf_counter()
+keys = {"epochs": int(sys.argv[1]), "precision": sys.argv[2], "validation": 0}
+run_grid(datasets="timed", backbones="minilm", db=f"{sys.argv[2]}.db", debug=True, **keys)
+seconds = time.perf_counter() - start
+print(json.dumps({"seconds": seconds, "accuracies": list(load_results("curves", db=f"{sys.argv[2]}.db").test_acc)}))
+"""
+
+
+def peak_flops() -> float:
+    """The best rate of large fp32 matrix products."""
+    a, device, rates = torch.randn(2048, 2048, device=best_device()), best_device(), []
+    for _ in range(12):
+        start = time.perf_counter()
+        a @ a
+        if device.type == "cuda":
+            torch.cuda.synchronize()
+        rates.append(2 * len(a) ** 3 / (time.perf_counter() - start))
+    return max(rates)
+
+
+def forward_flops(texts: list[str]) -> float:
+    """Of the products that we carry out on real tokens: in the last layer, just the keys and values."""
+    config, lengths = load_encoder(MINILM["en"]).config, tokenize(MINILM["en"], texts, 256).lengths
+    width, tokens = config.hidden_size, int(lengths.sum())
+    layer = tokens * (4 * width**2 + 2 * width * config.intermediate_size) + 2 * width * int((lengths**2).sum())
+    return 2 * ((config.num_hidden_layers - 1) * layer + tokens * 2 * width**2)
+
+
+def timed(folder: Path, *arguments: object) -> tuple[float, float]:
+    command = [sys.executable, *map(str, arguments)]
+    result = json.loads(subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout)
+    return result["seconds"], result["accuracies"][-1]
+
+
+def measure(name: str, folder: Path, peak: float) -> None:
+    dataset, (count, epochs), texts = load_dataset(name, {}), CASES[name], {}
+    for part, rows, size in (("train", dataset.train, count), ("test", dataset.test, 500)):
+        frame = pd.DataFrame({"text": rows.texts, "label": rows.labels}).sample(size, random_state=0)
+        frame.to_csv(folder / f"{part}.csv", index=False)
+        texts[part] = list(frame.text)
+    (folder / "bench.toml").write_text(SETTINGS, encoding="utf-8")
+
+    baseline = Path(__file__).absolute().with_name("plain_finetune.py")
+    plain, plain_accuracy = timed(folder, baseline, "train.csv", "test.csv", "--epochs", epochs)
+    # A training step costs three forward passes, and scoring the rows a fourth.
+    flops = epochs * (4 * forward_flops(texts["train"]) + forward_flops(texts["test"]))
+    for precision in dict.fromkeys(["fp32", fastest_precision(best_device())]):
+        seconds, accuracy = timed(folder, "-c", OURS, epochs, precision)
+        print(
+            f"{name} {precision}: {plain / seconds:.2f}x ({plain:.0f} s against {seconds:.0f} s), "
+            f"{flops / seconds / peak:.0%} of the fp32 peak, accuracy {accuracy:.1%} (baseline {plain_accuracy:.1%})",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("cases", nargs="*", default=list(CASES))
+    cases, peak = parser.parse_args().cases, peak_flops()
+    print(f"{best_device()}, {torch.get_num_threads()} threads, fp32 peak {peak / 1e9:.0f} GFLOP/s", flush=True)
+    for name in cases:
+        with tempfile.TemporaryDirectory() as folder:
+            measure(name, Path(folder), peak)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+import torch
+
+from labelnoise import Recipe, Task
+from labelnoise.backbones import learner
+from labelnoise.backbones.catalogue import BUILT_IN as BACKBONES
+from labelnoise.backbones.devices import Compute, fastest_precision
+from labelnoise.bench.conformance import toy_dataset, toy_run
+from labelnoise.methods.catalogue import BUILT_IN
+from labelnoise.methods.toolkit.task import Oracle
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+
+def tiny(name, model, epochs=2, precision="fp32"):
+    recipe = Recipe(epochs=epochs, lr=3e-3, batch_size=32, validation=0, precision=precision)
+    return BACKBONES[name].model_copy(update={"model": model, "recipe": recipe})
+
+
+@pytest.mark.parametrize(
+    ("capability", "expected"), [((9, 0), "bf16"), ((8, 6), "bf16"), ((7, 5), "fp16"), ((6, 1), "fp32")]
+)
+def test_precision_follows_the_gpus_capability(monkeypatch, capability, expected):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
+    assert fastest_precision(torch.device("cuda")) == expected
+
+
+@pytest.mark.parametrize("supported", [True, False])
+def test_a_processor_gets_bf16_only_if_it_has_the_instructions(monkeypatch, supported):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: supported)
+    assert Compute("cpu", "auto").precision == ("bf16" if supported else "fp32")
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+@pytest.mark.parametrize("name", ["jocor", "dn-s", "selfmix"])
+def test_half_precision_stays_close_to_full(name, precision, tiny_bert):
+    half, full = (
+        toy_run(BUILT_IN[name](), toy_dataset(64), tiny("minilm", tiny_bert, precision=asked))
+        for asked in (precision, "fp32")
+    )
+    assert half.precision == precision
+    assert half.curve[0].train_loss == pytest.approx(full.curve[0].train_loss, rel=0.05)
+    assert half.curve[0].train_loss != full.curve[0].train_loss
+
+
+@pytest.mark.parametrize(
+    ("name", "backbone_name"),
+    [("ce", "cnn"), ("ce", "lstm")]
+    + [(name, "minilm") for name in ("ce", "gce", "sce", "label-smoothing", "elr", "co-teaching", "jocor")],
+)
+def test_an_epoch_stays_on_its_device_and_never_waits_for_it(name, backbone_name, tiny_bert, monkeypatch):
+    """Tensors on the meta device hold no values, so reading one on the host raises, as does mixing devices."""
+    monkeypatch.setitem(learner._OPTIMIZERS, "adam", torch.optim.SGD)  # there is no fused Adam for it
+    backbone, rows = tiny(backbone_name, tiny_bert), toy_dataset(5).train
+    parts = {"backbone": backbone, "compute": Compute("meta"), "oracle": Oracle(noise_rate=0.2), "copies": np.arange(5)}
+    task = Task(texts=rows.texts, inputs=backbone.encode(rows.texts), labels=rows.labels, classes=3, seed=0, **parts)
+    assert next(BUILT_IN[name]().fit(task)).suspicion.device.type == "meta"
+
+
+@pytest.mark.cuda
+@needs_gpu
+@pytest.mark.parametrize(
+    ("backbone_name", "precision"), [("minilm", "auto"), ("minilm", "fp16"), ("cnn", "fp32"), ("lstm", "fp32")]
+)
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_every_method_trains_on_the_gpu(name, backbone_name, precision, tiny_bert):
+    result = toy_run(BUILT_IN[name](), toy_dataset(240, wrong=0.1), tiny(backbone_name, tiny_bert, 6, precision))
+    assert result.device != "cpu"
+    assert result.scores.best_acc > 0.45
+
+
+@pytest.mark.cuda
+@needs_gpu
+def test_features_from_the_gpu_match_the_processors(tiny_bert, tmp_path, monkeypatch):
+    results = []
+    for device in ("cuda", "cpu"):
+        monkeypatch.setenv("BENCH_CACHE", str(tmp_path / device))
+        monkeypatch.setattr("labelnoise.backbones.frozen.best_device", lambda device=device: torch.device(device))
+        results.append(tiny("frozen", tiny_bert).encode(toy_dataset(50).train.texts))
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-3)

@@ -1,0 +1,91 @@
+"""What the harness measures, and what it keeps from the method."""
+
+import gc
+import types
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from labelnoise import Checkpoint, Method
+from labelnoise.bench.conformance import small_bow, toy_dataset, toy_run
+from labelnoise.bench.evaluation import Judge, Split
+from labelnoise.datasets.dataset import Dataset
+from labelnoise.methods.toolkit.task import Oracle
+
+
+def split(predicted, labels):
+    """Each text is the class that `spelled_class` will give it."""
+    return Split(list(predicted), torch.zeros(0), np.array(labels))
+
+
+def spelled_class(texts):
+    return np.eye(3)[[int(text) for text in texts]]
+
+
+JUDGE = Judge(
+    train=split("00122", [0, 1, 1, 2, 0]),
+    validation=split("0111", [0, 0, 0, 1]),
+    test=split("0011", [0, 1, 1, 1]),
+    classes=3,
+    wrong=np.array([False, True, False, True, False]),
+)
+
+
+def test_an_epoch_by_hand():
+    checkpoint = Checkpoint(spelled_class, kept=[1, 1, 1, 0, 1], diagnostics={"share": torch.tensor(0.5)})
+    epoch, predictions = JUDGE.epoch(1, checkpoint)
+    assert (predictions.tolist(), epoch.test_acc, epoch.val_acc) == ([0, 0, 1, 1], 0.75, 0.5)
+    assert epoch.test_f1 == pytest.approx((2 / 3 + 4 / 5) / 2)
+    assert (epoch.fit_right, epoch.fit_wrong) == pytest.approx((2 / 3, 1 / 2))
+    assert (epoch.kept_share, epoch.kept_purity) == (0.8, 0.75)
+    assert epoch.diagnostics == {"share": 0.5, "kept_rows": 4, "kept_by_class": [1, 1, 0]}
+
+
+def test_detection_by_hand():
+    checkpoint = Checkpoint(spelled_class, suspicion=[0.5, 0.9, 0.1, 0.4, 0.2])  # the wrong rows rank 1st and 3rd
+    assert JUDGE.detection(checkpoint) == pytest.approx(((1 + 2 / 3) / 2, 5 / 6))
+    assert replace(JUDGE, wrong=None).detection(checkpoint) == (None, None)
+    assert replace(JUDGE, wrong=np.zeros(5, bool)).detection(checkpoint) == (None, None)
+
+
+def test_outputs_of_the_wrong_shape_or_with_nan_are_failures():
+    with pytest.raises(ValueError, match=r"shape \(5, 2\)"):
+        JUDGE.epoch(1, Checkpoint(lambda texts: np.zeros((len(texts), 2))))
+    with pytest.raises(ArithmeticError, match="suspicion"):
+        JUDGE.detection(Checkpoint(spelled_class, suspicion=[np.nan] * 5))
+
+
+def reachable(root):
+    seen, waiting = {}, [root]
+    while waiting:
+        item = waiting.pop()
+        if id(item) not in seen and not isinstance(item, type | types.ModuleType | types.FunctionType):
+            seen[id(item)] = item
+            waiting += [*gc.get_referents(item), item.base] if isinstance(item, np.ndarray) else gc.get_referents(item)
+    return list(seen.values())
+
+
+def test_neither_test_texts_nor_true_labels_can_be_reached_from_a_task():
+    tasks = []
+
+    class Spy(Method):
+        name = "spy"
+
+        def fit(self, task):
+            tasks.append(task)
+            yield Checkpoint(task.new_learner())
+
+    dataset = toy_dataset(50, wrong=0.4)
+    dataset = replace(dataset, test=replace(dataset.test, texts=["secret"] * len(dataset.test)))
+    toy_run(Spy(), dataset, small_bow(1))
+    objects = reachable(tasks[0])
+    texts = {item for item in objects if isinstance(item, str)}
+    assert dataset.train.texts[0] in texts and "secret" not in texts
+    assert not any(isinstance(item, Dataset | Judge) for item in objects)
+    columns = [item.tolist() for item in objects if isinstance(item, np.ndarray | torch.Tensor) and item.ndim == 1]
+    order = [dataset.train.texts.index(text) for text in tasks[0].texts]
+    assert dataset.train.labels[order].tolist() in columns
+    assert dataset.train.gold[order].tolist() not in columns and dataset.train.gold.tolist() not in columns
+    assert tasks[0].oracle == Oracle()

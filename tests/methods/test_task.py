@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+import torch
+
+from labelnoise import Task
+from labelnoise.backbones.devices import Compute
+from labelnoise.bench.conformance import small_bow, toy_dataset
+from labelnoise.datasets.splits import text_groups
+from labelnoise.methods.elr import ELR
+from labelnoise.methods.toolkit.joint import out_of_fold_probabilities
+from labelnoise.methods.toolkit.task import Oracle
+
+
+def make_task(texts, labels, classes=3, seed=0):
+    backbone = small_bow(epochs=12)
+    parts = {"backbone": backbone, "compute": Compute(), "oracle": Oracle(), "copies": text_groups(texts)}
+    return Task(
+        texts=texts, inputs=backbone.encode(texts), labels=np.array(labels), classes=classes, seed=seed, **parts
+    )
+
+
+@pytest.fixture
+def task():
+    rows = toy_dataset(33).train
+    return make_task(rows.texts, rows.labels)
+
+
+def test_a_pass_visits_each_row_once_with_its_own_label_and_inputs(task):
+    batches = list(task.batches())
+    assert [len(batch) for batch in batches] == [32, 1]
+    both = batches[0] + batches[1]
+    assert sorted(both.rows.tolist()) == list(range(33)) != both.rows.tolist()
+    assert both.labels.tolist() == [row % 3 for row in both.rows.tolist()]
+    assert both.inputs.ids.tolist() == small_bow(1).encode([task.texts[row] for row in both.rows]).ids.tolist()
+
+
+def test_per_row_state_changes_for_the_visited_rows_only(task):
+    batch, targets = list(task.batches())[1], task.zeros(3)
+    ELR().loss(task.new_learner()(batch), batch, targets)
+    assert targets.any(1).nonzero()[:, 0].tolist() == batch.rows.tolist()
+
+
+def test_a_cycle_repeats_its_rows_and_an_empty_one_ends(task):
+    stream = task.cycle(torch.tensor([4, 7, 9]), size=2)
+    assert sorted(row for _ in range(4) for row in next(stream).rows.tolist()) == [4, 4, 7, 7, 9, 9]
+    assert list(task.cycle(torch.zeros(33, dtype=torch.bool))) == []
+
+
+def test_a_methods_own_draws_shift_neither_batches_nor_initialisation(task):
+    twin = make_task(task.texts, task.labels)
+    twin.rng.random(5), torch.rand(5)
+    assert next(task.batches()).rows.tolist() == next(twin.batches()).rows.tolist()
+    first, second = (task.new_learner().predict(task.batch()) for _ in range(2))
+    assert torch.equal(first, twin.new_learner().predict(task.batch()))
+    assert not torch.equal(first, second)
+
+
+def test_folds_are_stratified_and_keep_copies_together():
+    task = make_task([str(number) for number in range(30)] * 2, [number % 3 for number in range(30)] * 2)
+    folds = task.folds(5)
+    assert torch.stack(folds).sum(0).tolist() == [1] * 60
+    for fold in folds:
+        assert torch.equal(fold[:30], fold[30:])
+        assert task.labels[fold].bincount().tolist() == [4, 4, 4]
+
+
+def test_probabilities_stay_under_their_classes_when_a_fold_lacks_one():
+    rows = toy_dataset(200, classes=4).train
+    keep = np.flatnonzero((rows.labels != 1) | (np.arange(200) == 1))
+    task = make_task([rows.texts[row] for row in keep], rows.labels[keep], classes=4)
+    predicted = out_of_fold_probabilities(task).argmax(1)
+    assert torch.equal(predicted[task.labels != 1], task.labels[task.labels != 1])
+
+
+@pytest.mark.parametrize(("epochs", "share", "expected"), [(6, 1 / 3, 2), (20, 1 / 3, 6), (6, 2 / 3, 4), (2, 0.1, 1)])
+def test_shares_give_the_papers_schedules_under_the_papers_recipes(task, epochs, share, expected):
+    task.epochs = epochs
+    assert task.share_of_epochs(share) == expected
