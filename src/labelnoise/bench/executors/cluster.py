@@ -1,5 +1,6 @@
 """Workers on a Ray cluster: the one that RAY_ADDRESS names, or a private one on this machine."""
 
+import atexit
 import importlib.util
 import ipaddress
 import logging
@@ -13,7 +14,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from time import monotonic
+from time import monotonic, sleep
 from typing import TYPE_CHECKING, Any, Self
 
 import psutil
@@ -31,8 +32,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 CHECK_SECONDS = 5.0
-HEAD_WAIT = 30.0
-"""Seconds to wait for a silent head node. After 60, Ray ends the process without a word to Python."""
+HEAD_WAIT = 20.0
+"""Seconds to wait for a silent head node. After 60, Ray ends the process itself."""
 ROOM_WAIT = 600.0
 """Seconds to wait without any worker, which gives an autoscaler the time to start a node."""
 
@@ -101,7 +102,7 @@ def ray_workers(
     plugins: Sequence[Plugin], needs: Needs, workers: int | None, gpus_per_run: float | None
 ) -> Iterator[Crew]:
     """As many workers as the cluster can hold, unless the user gives a number."""
-    head = _connect(existing_cluster())
+    head = _Head(_connect(existing_cluster()))
     import ray
 
     try:
@@ -117,7 +118,9 @@ def ray_workers(
         cluster = _Cluster(head, plugins, share)
         yield Crew([cluster.new_worker] * (workers or places), cluster.check)
     finally:
-        if _answers(head):
+        if head.is_lost:
+            atexit.register(os._exit, 2)  # Ray's shutdown would wait for the head, and without one Ray crashes on exit
+        else:
             ray.shutdown()
 
 
@@ -148,34 +151,50 @@ def _connect(address: str | None) -> str:
             raise UserError(f"Ray failed to start: {cause}. Leave out --executor ray to train without it.") from error
         raise UserError(
             f"Could not join the Ray cluster at {address}: {cause}. Run this command on one of its nodes, "
-            "with the same versions of Python and Ray."
+            "with its token and its versions of Python and Ray."
         ) from error
     finally:
         signal.signal(signal.SIGTERM, on_sigterm)  # Ray sets its own, which exits with no word of what is kept
     return context.address_info["gcs_address"]
 
 
+class _Head:
+    """The head node. A call to Ray would wait for a lost one until Ray ends the process, so ask here first."""
+
+    def __init__(self, address: str) -> None:
+        self._address, self.is_lost = address, False
+
+    def answers(self) -> bool:
+        deadline = monotonic() + HEAD_WAIT
+        while not self.is_lost and not _answers(self._address):
+            self.is_lost = monotonic() > deadline
+            sleep(1)
+        return not self.is_lost
+
+    def require(self) -> None:
+        if not self.answers():
+            raise UserError(f"The Ray cluster at {self._address} has lost its head node. Start it again. {_KEPT}")
+
+
 class _Cluster:
     """Makes the workers, and notices when the cluster can no longer run any."""
 
-    def __init__(self, head: str, plugins: Sequence[Plugin], share: Share) -> None:
+    def __init__(self, head: _Head, plugins: Sequence[Plugin], share: Share) -> None:
         self._head, self._plugins, self._share = head, plugins, share
         self._workers: list[RayWorker] = []
-        self._checked = self._head_seen = self._room_seen = monotonic()
+        self._checked = self._room_seen = monotonic()
         self._warned = False
 
     def new_worker(self) -> "RayWorker":
-        self._workers.append(RayWorker(self._plugins, self._share))
+        self._head.require()
+        self._workers.append(RayWorker(self._head, self._plugins, self._share))
         return self._workers[-1]
 
     def check(self) -> None:
         if (now := monotonic()) - self._checked < CHECK_SECONDS:
             return
         self._checked = now
-        if _answers(self._head):
-            self._head_seen = now
-        elif now - self._head_seen > HEAD_WAIT:
-            raise UserError(f"The Ray cluster at {self._head} has lost its head node. Start it again. {_KEPT}")
+        self._head.require()
         self._workers = [worker for worker in self._workers if not worker.stopped]
         if any(worker.placed.done() for worker in self._workers):
             self._room_seen, self._warned = now, False
@@ -192,17 +211,16 @@ class _Cluster:
 class RayWorker:
     """An actor that Ray neither restarts nor retries: that is the dispatcher's decision, and it can say why."""
 
-    def __init__(self, plugins: Sequence[Plugin], share: Share) -> None:
+    def __init__(self, head: _Head, plugins: Sequence[Plugin], share: Share) -> None:
         import ray
 
-        ray.method(concurrency_group="watch")(_Actor.cpu_seconds)
-        actor = ray.remote(num_cpus=1, num_gpus=share.gpus, memory=share.memory, concurrency_groups={"watch": 1})(
-            _Actor
-        )
+        ray.method(concurrency_group="watch")(_Actor.cpu_seconds)  # so that it answers during a run
+        reserved = {"num_cpus": 1, "num_gpus": share.gpus, "memory": share.memory}
+        actor = ray.remote(**reserved, concurrency_groups={"watch": 1})(_Actor)
         self._actor = actor.remote(str(Path.cwd()), hide_gpus=not share.gpus)
         self.placed = self._question = _future(self._actor.cpu_seconds.remote())
         self.started: Future[None] = _future(self._actor.start.remote(plugins))
-        self.stopped = False
+        self._head, self.stopped = head, False
         self._used: float | None = None
 
     def train(self, job: "Job", dataset: Dataset | None) -> "Future[Run | Failure]":
@@ -220,7 +238,8 @@ class RayWorker:
         import ray
 
         self.stopped = True
-        ray.kill(self._actor)
+        if self._head.answers():
+            ray.kill(self._actor)
 
 
 def _future(reference: Any) -> Future[Any]:

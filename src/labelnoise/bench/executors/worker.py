@@ -85,7 +85,10 @@ class InProcessWorker:
     """Trains in the command's own process, where a debugger can reach it."""
 
     def __init__(self) -> None:
+        import torch
+
         self._trainer = Trainer()
+        self._trainer.start([], torch.get_num_threads())  # the plug-ins are loaded here already
         self.started = done(None)
 
     def train(self, job: "Job", dataset: Dataset | None) -> "Future[Run | Failure]":
