@@ -17,14 +17,12 @@ from importlib.machinery import ModuleSpec
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import TypeVar
+from typing import Any
 
 from labelnoise.errors import UserError
 from labelnoise.hashing import fingerprint
 
 ENTRY_POINTS = "labelnoise.plugins"
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -50,8 +48,12 @@ class Plugin:
             frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in paths]
             place = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else self.module
             raise UserError(f"A plug-in failed to load ({place}): {type(error).__name__}: {error}") from error
-        trees = sorted(ast.unparse(_parse(source)) for source in sources.values())
-        module.__dict__["__source_hash__"] = fingerprint(trees)
+        for home in {cls.__module__ for cls in named_subclasses(module, object)}:
+            trees = sorted(
+                ast.unparse(_parse(source)) for source in (self.sources or _installed_sources(home)).values()
+            )
+            if vars(sys.modules[home]).setdefault("__source_hash__", fingerprint(trees)) != fingerprint(trees):
+                raise UserError(f"The plug-in {home} has changed since it was imported. Restart Python to use it.")
         return module
 
 
@@ -67,9 +69,12 @@ def find_plugins(files: Sequence[Path]) -> list[Plugin]:
     return plugins
 
 
-def named_subclasses(module: ModuleType, base: type[T]) -> list[type[T]]:
-    """The subclasses that the module itself defines and gives a `name`."""
-    classes = [cls for _, cls in inspect.getmembers(module, inspect.isclass) if cls.__module__ == module.__name__]
+def named_subclasses(module: ModuleType, base: type) -> list[Any]:
+    """The subclasses with a `name` of their own that the module defines, or takes from its own package."""
+    package = module.__name__.partition(".")[0]
+    classes = [
+        cls for _, cls in inspect.getmembers(module, inspect.isclass) if cls.__module__.partition(".")[0] == package
+    ]
     return [cls for cls in classes if issubclass(cls, base) and "name" in vars(cls)]
 
 

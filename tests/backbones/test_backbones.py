@@ -1,10 +1,12 @@
 import gzip
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
+from filelock import FileLock
 
 from labelnoise import Learner, Recipe, Tokens, UserError
 from labelnoise.backbones import features, pretrained
@@ -14,6 +16,7 @@ from labelnoise.backbones.inputs import take
 from labelnoise.backbones.words import CNN, FNN, LSTM
 from labelnoise.backbones.wordvectors import read_vectors, split_words
 from labelnoise.bench.conformance import toy_dataset, toy_run
+from labelnoise.hashing import fingerprint
 from labelnoise.methods.ce import CrossEntropy
 from tests.models import save_tiny_model
 
@@ -40,7 +43,7 @@ def test_a_texts_logits_do_not_depend_on_its_neighbours(name, tiny_bert):
 @pytest.mark.parametrize("name", ["bow", "fnn", "cnn", "lstm", "frozen", "minilm"])
 def test_each_learns_and_repeats_exactly_whether_or_not_its_model_was_loaded_before(name, tiny_bert):
     backbone = with_model(name, tiny_bert, epochs=5, batch_size=32, lr=3e-3, validation=0)
-    pretrained.load_encoder.cache_clear()
+    pretrained._encoder.cache_clear()
     first, second = (toy_run(CrossEntropy(), toy_dataset(240), backbone) for _ in range(2))
     assert first.curve == second.curve
     assert first.scores.last_acc > 0.6  # chance is a third, and the tiny model's weights are random
@@ -129,6 +132,23 @@ def test_a_model_is_known_by_its_content_and_not_its_place(tmp_path, tiny_bert):
     assert original == same != different
 
 
+def test_files_that_change_in_place_are_read_again(tmp_path):
+    backbone = with_model("frozen", save_tiny_model(tmp_path))
+    before = backbone.parameters(), backbone.encode(["1 2"]).tolist()
+    save_tiny_model(tmp_path, num_hidden_layers=1)
+    assert backbone.parameters() != before[0] and backbone.encode(["1 2"]).tolist() != before[1]
+    for text, expected in (("a 1 0", [1, 0]), ("a 0 20", [0, 1])):
+        (tmp_path / "glove.txt").write_text(text)
+        assert FNN(vectors=tmp_path / "glove.txt").encode(["a"]).tolist() == [expected]
+
+
+def test_only_an_encoder_is_bound_by_its_models_length_limit(tiny_bert):
+    lengths = [
+        with_model(name, tiny_bert, max_length=600).encode(["4 " * 700]).lengths[0] for name in ("cnn", "minilm")
+    ]
+    assert lengths == [600, 510]
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
@@ -171,6 +191,17 @@ class TestFeatureCache:
         with ThreadPoolExecutor(3) as pool:
             assert list(pool.map(self.vectors, [10] * 3)) == [list(range(10))] * 3
         assert len(self.embedded) == 10
+
+    def test_a_chunk_that_another_process_holds_is_left_until_last(self, tmp_path):
+        folder = tmp_path / "features/key"
+        folder.mkdir(parents=True)
+        with ThreadPoolExecutor(1) as pool:
+            with FileLock(folder / f"{fingerprint(['0', '1', '2', '3'])}.lock"):
+                result, deadline = pool.submit(self.vectors), time.monotonic() + 30
+                while len(self.embedded) < 6 and time.monotonic() < deadline:
+                    time.sleep(0.01)
+                assert sorted(self.embedded) == list("456789")
+            assert result.result() == list(range(10))
 
     @pytest.mark.parametrize("damage", [lambda data: data[:20], lambda data: b"", lambda data: data[:-1] + b"\x55"])
     def test_a_damaged_chunk_alone_is_computed_again(self, tmp_path, damage):

@@ -3,6 +3,7 @@
 import gc
 import types
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -41,6 +42,28 @@ def test_an_epoch_by_hand():
     assert (epoch.fit_right, epoch.fit_wrong) == pytest.approx((2 / 3, 1 / 2))
     assert (epoch.kept_share, epoch.kept_purity) == (0.8, 0.75)
     assert epoch.diagnostics == {"share": 0.5, "kept_rows": 4, "kept_by_class": [1, 1, 0]}
+
+
+def test_predicting_a_class_that_the_test_set_lacks_adds_no_class_to_the_mean():
+    epoch, _ = replace(JUDGE, test=split("0211", [0, 1, 1, 1])).epoch(1, Checkpoint(spelled_class))
+    assert epoch.test_f1 == pytest.approx((1 + 4 / 5) / 2)
+
+
+def test_weights_that_a_method_sets_by_hand_are_the_ones_judged():
+    class Copying(Method):
+        name = "copying"
+
+        def fit(self, task):
+            trained, copy = task.new_learner(), task.new_learner()
+            yield Checkpoint(copy)
+            for batch in islice(task.cycle(), 40):
+                trained.step(torch.nn.functional.cross_entropy(trained(batch), batch.labels))
+            copy.network.load_state_dict(trained.network.state_dict())
+            yield Checkpoint(copy)
+
+    dataset = toy_dataset(300)
+    curve = toy_run(Copying(), replace(dataset, train=replace(dataset.train, gold=None)), small_bow(2)).curve
+    assert curve[0].test_acc < 0.6 < 0.9 < curve[1].test_acc
 
 
 def test_detection_by_hand():

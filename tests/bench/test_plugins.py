@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from labelnoise import UserError
 from labelnoise.bench.catalogue import Catalogue
 from labelnoise.bench.settings import load_settings
 from labelnoise.plugins import find_plugins, version_of
@@ -70,11 +71,11 @@ def test_the_planned_text_runs_even_if_the_file_is_gone(plugin):
 def installed(toy, tmp_path, monkeypatch):
     site = tmp_path / "site"
     files = {
-        "extras/__init__.py": "",
+        "extras/__init__.py": "from extras.loss import Mine",
         "extras/loss.py": LOSS.format(parts=".scale"),
         "extras/scale.py": "SCALE = 2",
         "extras-1.dist-info/METADATA": "Name: extras\nVersion: 1",
-        "extras-1.dist-info/entry_points.txt": "[labelnoise.plugins]\nmine = extras.loss",
+        "extras-1.dist-info/entry_points.txt": "[labelnoise.plugins]\nmine = extras:Mine",
     }
     for name, text in files.items():
         (site / name).parent.mkdir(parents=True, exist_ok=True)
@@ -94,6 +95,9 @@ def test_an_installed_package_needs_no_setting_and_a_worker_refuses_other_code(i
     [run] = make_plan(Grid(datasets="toy", methods="mine", epochs=1).expand({}), catalogue, print).runs.values()
     assert run_job(run.job(), run.setup.dataset).cell.method == "mine"
     (installed / "extras/scale.py").write_text("SCALE = 3")
+    with pytest.raises(UserError, match="Restart Python"):
+        catalogue.plugins[0].load()
+    del sys.modules["extras.loss"], sys.modules["extras"]
     catalogue.plugins[0].load()  # as a worker does, on a machine with another release of the package
     failure = run_job(run.job(), run.setup.dataset)
     assert "not the planned" in failure.message and not failure.repeatable
@@ -107,6 +111,7 @@ def test_an_installed_package_needs_no_setting_and_a_worker_refuses_other_code(i
         ('"mine"', '"ce"', "'ce' of Mine"),
         ("def loss", "def los", "must define loss"),
         ('name = "mine"', 'name = "mine"\n    power: float', "power is missing"),
+        ('name = "mine"', 'name = "mine"\n    family_defaults = {"bow": {"typo": 1}}', "Unknown key 'typo'"),
         ('name = "mine"', "", "sets no `name`"),
     ],
 )
@@ -120,6 +125,16 @@ def test_a_plug_in_may_take_a_list_as_a_parameter(bench, plugin, query):
     edit(plugin, 'name = "mine"', 'name = "mine"\n    sizes: list[int] = [1]')
     assert bench("run", "--dataset", "toy", "--method", "mine", "--set", "mine.sizes=[[2,3]]", "--debug").status == 0
     assert query("SELECT variant FROM results") == [("sizes=[2,3]",)]
+
+
+def test_so_may_a_backbone(bench, plugin):
+    plugin.write_text("""
+from labelnoise.backbones.bow import BagOfWords
+class Mine(BagOfWords):
+    name = "mine"
+    sizes: list[int] = [1]
+""")
+    assert bench("run", "--dataset", "toy", "--backbone", "mine", "--debug").status == 0
 
 
 @pytest.mark.parametrize("name", ["bootstrap", "vouching", "tfidf-logistic"])
@@ -162,7 +177,7 @@ class Mine(CrossEntropy):
         ("loss", "[Checkpoint(point.model, -point.suspicion)]", "gives finite scores"),
         ("loss", "[Checkpoint(point.model)]", "gives finite scores"),
         ("loss + int.from_bytes(os.urandom(2)) / 1000", "[point]", "repeats exactly"),
-        ("loss", "[point] * 3", "yields once an epoch"),
+        ("loss", "[point] * 2", "yields once an epoch"),
         ("loss + 0 * logits.std(0).sum()", "[point]", "survives tiny batches"),
         ("loss", "[Checkpoint(point.model, point.suspicion / task.labels.bincount().min())]", "survives a class"),
         ("loss + 0 * logits.exp().square().sum()", "[point]", "keeps huge logits finite"),

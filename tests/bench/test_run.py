@@ -9,7 +9,11 @@ from pathlib import Path
 import pytest
 
 import labelnoise
+from labelnoise.bench.catalogue import Catalogue
+from labelnoise.bench.grid import Grid
+from labelnoise.bench.settings import Settings
 from labelnoise.methods.ce import CrossEntropy
+from labelnoise.reports.results import RECIPE_KEYS
 
 
 def run(bench, *arguments):
@@ -226,12 +230,25 @@ def test_settings_saved_on_windows_are_read(bench, toy):
 
 
 def test_blocks_inherit_and_flags_replace_an_axis_in_all_of_them(bench, toy):
-    toy(
-        after='[[grids.toy.blocks]]\n[[grids.toy.blocks]]\nmethods = ["ce", { name = "gce", q = [0.4, 0.7] }]\nrates = 0'
-    )
+    toy(after='[[grids.toy.blocks]]\n[[grids.toy.blocks]]\nmethods = ["ce", {name = "gce", q = [0.4, 0.7]}]\nrates = 0')
     assert bench("run", "--grid", "--dry-run").out.startswith("8 runs")
     assert bench("run", "--grid", "--rate", 0.1, "--dry-run").out.startswith("8 runs")
     assert bench("run", "--grid", "--method", "sce", "--dry-run").out.startswith("3 runs")
+
+
+def test_the_plans_order_does_not_depend_on_the_order_or_hash_of_settings():
+    sweeps = {f"selfmix.{key}": [0.1, 0.2] for key in ("tau", "lambda_r", "alpha", "lambda_p", "warmup_share")}
+    [block] = Grid(methods="selfmix").expand(sweeps)
+    assert list(next(block.method_settings())[1]) == ["alpha", "lambda_p", "lambda_r", "tau", "warmup_share"]
+
+
+@pytest.mark.parametrize(("name", "used"), [("frozen", "fp32"), ("lstm", "fp32"), ("cnn", "bf16")])
+def test_a_backbone_that_needs_fp32_gets_it(name, used):
+    assert Catalogue(Settings()).backbone(name, {"precision": "bf16"}, "en").recipe.precision == used
+
+
+def test_reports_can_tell_the_recipes_keys_from_a_methods():
+    assert set(labelnoise.Recipe.model_fields) == RECIPE_KEYS
 
 
 def test_init_writes_settings_that_work_and_never_overwrites(bench):

@@ -40,6 +40,8 @@ class Backbone(BaseModel, ABC):
     """Backbones of one family share the methods' tuned defaults."""
     light: ClassVar[bool] = False
     """Whether it is so small that it trains on one processor thread in fp32, whatever the machine has."""
+    half_precision: ClassVar[bool] = True
+    """Whether it can train in bf16 and fp16. If not, it uses fp32 whatever is asked for."""
     worker_gigabytes: ClassVar[float] = 1.5
     """A generous guess at one worker's memory, which limits how many are started."""
 
@@ -48,6 +50,9 @@ class Backbone(BaseModel, ABC):
 
     recipe: Recipe
     language: str = "en"
+
+    def __hash__(self) -> int:
+        return hash(self.model_dump_json())  # pydantic's own fails on a field that is a list
 
     @abstractmethod
     def encode(self, texts: Sequence[str]) -> Inputs:

@@ -5,10 +5,12 @@ import time
 import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import repeat
 from pathlib import Path
 
 import torch
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
@@ -27,11 +29,11 @@ def cached_vectors(texts: Sequence[str], key: str, embed: Callable[[list[str]], 
     """`embed(texts)`, computed once for each `key` by whichever process gets there first."""
     folder = cache_dir("features", key)
 
-    def vectors_from(start: int) -> Tensor:
+    def vectors_from(start: int, wait: bool = False) -> Tensor | None:
         chunk = list(texts[start : start + CHUNK])
         path = folder / f"{fingerprint(chunk)}.safetensors"
         if (vectors := _read(path)) is None:
-            with FileLock(path.with_suffix(".lock")):
+            with suppress(Timeout), FileLock(path.with_suffix(".lock"), blocking=wait):
                 if (vectors := _read(path)) is None:
                     vectors = embed(chunk)
                     with atomic_path(path) as scratch:
@@ -40,14 +42,18 @@ def cached_vectors(texts: Sequence[str], key: str, embed: Callable[[list[str]], 
 
     # One thread for each chunk: a product split over threads would make the last digits depend on their number.
     pool = ThreadPoolExecutor(torch.get_num_threads(), initializer=torch.set_num_threads, initargs=(1,))
-    parts, reported = [], time.monotonic()
+    starts, parts, reported = range(0, len(texts), CHUNK), {}, time.monotonic()
     with torch_threads(1), pool:
-        for vectors in pool.map(vectors_from, range(0, len(texts), CHUNK)):
-            parts.append(vectors)
-            if time.monotonic() - reported > _SECONDS_BETWEEN_LINES:
-                logger.info("Encoded %s of %s texts (done once, then cached)", sum(map(len, parts)), len(texts))
-                reported = time.monotonic()
-    return torch.cat(parts)
+        # Chunks that another process is at are left for a second round, so that processes share the work.
+        for wait in (False, True):
+            missing = [start for start in starts if start not in parts]
+            for start, vectors in zip(missing, pool.map(vectors_from, missing, repeat(wait)), strict=False):
+                if vectors is not None:
+                    parts[start] = vectors
+                if time.monotonic() - reported > _SECONDS_BETWEEN_LINES:
+                    done, reported = sum(map(len, parts.values())), time.monotonic()
+                    logger.info("Encoded %s of %s texts (done once, then cached)", done, len(texts))
+    return torch.cat([parts[start] for start in starts])
 
 
 def _crc(vectors: Tensor) -> Tensor:

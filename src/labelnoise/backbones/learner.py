@@ -91,15 +91,19 @@ class Learner:
 
     @torch.no_grad()
     def logits(self, inputs: Inputs) -> Tensor:
-        # A method's scores and the harness's curves both need the training rows' logits after each epoch.
-        if self._predicted is None or self._predicted[0] is not inputs:
-            device = self._compute.device
-            batches = list(inference_batches(inputs, device, self.network.tokens_per_pass))
-            self.network.eval()
-            logits = torch.cat([self._forward(self.network, take(inputs, rows)) for rows in batches])
-            self.network.train()
-            self._predicted = inputs, logits[to_device(np.concatenate(batches).argsort(), device)]
-        return self._predicted[1].clone()
+        device = self._compute.device
+        batches = list(inference_batches(inputs, device, self.network.tokens_per_pass))
+        self.network.eval()
+        logits = torch.cat([self._forward(self.network, take(inputs, rows)) for rows in batches])
+        self.network.train()
+        logits = logits[to_device(np.concatenate(batches).argsort(), device)]
+        self._predicted = inputs, logits.clone()
+        return logits
+
+    def pop_logits(self, inputs: Inputs) -> Tensor | None:
+        """What `logits` gave for these inputs, if that was the last thing done. It saves the harness a pass."""
+        predicted, self._predicted = self._predicted, None
+        return predicted[1] if predicted and predicted[0] is inputs else None
 
     def pop_mean_loss(self) -> float | None:
         """The mean loss since the last call. Looking at each step's loss would make the host wait for the GPU."""

@@ -4,7 +4,7 @@ import logging
 from abc import ABC
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -64,7 +64,6 @@ def _missing_part(folder: Path) -> str | None:
     return next((part for part, patterns in parts.items() if not _first_match(folder, patterns)), None)
 
 
-@cache
 def model_folder(source: str) -> Path:
     """A model that is already on disk is used as it is, so that no run needs the network or changes under you."""
     if Path(source).is_absolute():
@@ -111,7 +110,6 @@ def _first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
-@cache
 def model_checksum(source: str) -> str:
     folder = model_folder(source)
     patterns = (["config.json"], ["tokenizer_config.json"], _WEIGHTS, _VOCABULARIES)
@@ -139,9 +137,18 @@ def _loading(source: str) -> Iterator[Path]:
         library.set_verbosity(verbosity)
 
 
-@lru_cache(maxsize=1)
 def load_encoder(source: str) -> Any:
     """The pretrained weights, shared within the process: copy them before training."""
+    return _encoder(source, model_checksum(source))
+
+
+def load_tokenizer(source: str) -> Any:
+    return _tokenizer(source, model_checksum(source))
+
+
+@lru_cache(maxsize=1)
+def _encoder(source: str, checksum: str) -> Any:
+    """The checksum is only the cache's key, since a notebook can outlive the files."""
     from transformers import AutoModel
 
     # Loading draws random numbers, and a run must not depend on whether it was the first to need the model.
@@ -155,7 +162,7 @@ def load_encoder(source: str) -> Any:
 
 
 @lru_cache(maxsize=2)
-def load_tokenizer(source: str) -> Any:
+def _tokenizer(source: str, checksum: str) -> Any:
     from transformers import AutoConfig, AutoTokenizer
 
     with _loading(source) as folder:
@@ -166,12 +173,13 @@ def load_tokenizer(source: str) -> Any:
     return tokenizer
 
 
-def tokenize(source: str, texts: Sequence[str], max_length: int, special_tokens: bool = True) -> Tokens:
+def tokenize(source: str, texts: Sequence[str], max_length: int, for_encoder: bool = True) -> Tokens:
+    """Ids that only look up word vectors get no special tokens, and are not bound by the model's length limit."""
     tokenizer = load_tokenizer(source)
-    limit = min(max_length, tokenizer.model_max_length)
+    limit = min(max_length, tokenizer.model_max_length) if for_encoder else max_length
     ids: list[list[int]] = []
     # In slices, because the tokenizer keeps far more than the ids for each text that it is given.
     for start in range(0, len(texts), 2048):
         part = list(texts[start : start + 2048])
-        ids += tokenizer(part, truncation=True, max_length=limit, add_special_tokens=special_tokens)["input_ids"]
+        ids += tokenizer(part, truncation=True, max_length=limit, add_special_tokens=for_encoder)["input_ids"]
     return Tokens.of(ids)

@@ -57,6 +57,7 @@ class LSTM(WordBackbone):
     name = "lstm"
     version = 1
     citation = "Hochreiter and Schmidhuber, 1997; sized as by Garg et al., CIKM 2021"
+    half_precision = False  # many processors have no half-precision LSTM
     worker_gigabytes = 4
     cost = (0, 60)
 

@@ -7,6 +7,7 @@ from abc import ABC
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ from labelnoise.backbones.inputs import Tokens
 from labelnoise.backbones.pretrained import PretrainedBackbone, load_encoder, tokenize
 from labelnoise.backbones.recipe import Recipe
 from labelnoise.errors import UserError
+from labelnoise.files import remembered_sha256
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana and Chinese characters
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0970-\u0dff"  # parts of words that \w leaves out
@@ -48,11 +50,11 @@ class WordBackbone(PretrainedBackbone, ABC):
         self.table()
 
     def table(self) -> Tensor:
-        return read_vectors(self.vectors)[1] if self.vectors else _model_table(self.source)
+        return read_vectors(self.vectors)[1] if self.vectors else _model_table(load_encoder(self.source))
 
     def word_ids(self, texts: Sequence[str]) -> Tokens:
         if not self.vectors:
-            tokens = tokenize(self.source, texts, self.recipe.max_length, special_tokens=False)
+            tokens = tokenize(self.source, texts, self.recipe.max_length, for_encoder=False)
             return Tokens.joined(tokens.ids + 1, tokens.lengths)
         ids, _ = read_vectors(self.vectors)
         known = ([ids[word] for word in split_words(text) if word in ids] for text in texts)
@@ -64,13 +66,17 @@ def _with_padding_row(vectors: Tensor) -> Tensor:
 
 
 @lru_cache(maxsize=1)
-def _model_table(source: str) -> Tensor:
-    return _with_padding_row(load_encoder(source).get_input_embeddings().weight.detach())
+def _model_table(encoder: Any) -> Tensor:
+    return _with_padding_row(encoder.get_input_embeddings().weight.detach())
+
+
+def read_vectors(path: Path) -> tuple[dict[str, int], Tensor]:
+    """Each word's id, and the table. Of several spellings of a word the first is kept, as files list by frequency."""
+    return _parse_vectors(path, remembered_sha256(path))
 
 
 @lru_cache(maxsize=1)
-def read_vectors(path: Path) -> tuple[dict[str, int], Tensor]:
-    """Each word's id, and the table. Of several spellings of a word the first is kept, as files list by frequency."""
+def _parse_vectors(path: Path, checksum: str) -> tuple[dict[str, int], Tensor]:
     ids: dict[str, int] = {}
     rows, width, number = [], 0, 0
     try:

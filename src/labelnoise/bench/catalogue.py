@@ -1,10 +1,11 @@
 """Every name that a grid can use: built in, from the settings, or from a plug-in."""
 
 import inspect
+from collections.abc import Container
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from labelnoise.backbones.recipe import Recipe
 from labelnoise.bench.grid import Changes
@@ -21,8 +22,6 @@ from labelnoise.plugins import Plugin, find_plugins, named_subclasses, version_o
 if TYPE_CHECKING:
     from labelnoise.backbones.base import Backbone
     from labelnoise.methods.toolkit.base import Method
-
-T = TypeVar("T")
 
 
 class Catalogue:
@@ -86,14 +85,15 @@ class Catalogue:
             raise unknown_name("method", name, self.methods)
         method = validated(self.methods[name], changes, f"the parameters of '{name}'")
         defaults = method.family_defaults.get(family, {})
-        return method.model_copy(update={key: defaults[key] for key in defaults.keys() - method.model_fields_set})
+        chosen = {key: value for key, value in method if key in method.model_fields_set}
+        return validated(type(method), {**defaults, **chosen}, f"the family_defaults of '{name}'")
 
     def backbone(self, name: str, changes: Changes, language: str) -> "Backbone":
         if name not in self.backbones:
             raise unknown_name("backbone", name, self.backbones)
         backbone = self.backbones[name]
         recipe = validated(Recipe, dict(backbone.recipe) | changes, "the recipe")
-        if backbone.light:
+        if backbone.light or not backbone.half_precision:
             recipe = recipe.model_copy(update={"precision": "fp32"})
         return backbone.model_copy(update={"recipe": recipe, "language": language})
 
@@ -113,12 +113,12 @@ class Catalogue:
                 raise UserError(f"In {where}: the file {path} does not exist. Correct `{key}`.")
         return backbone
 
-    def _plugged_in(self, base: Any, taken: dict[str, T]) -> dict[str, Any]:
+    def _plugged_in(self, base: type, taken: Container[str]) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for module in self._modules:
             for cls in named_subclasses(module, base):
                 where = f"{cls.__name__} in {module.__file__}"
-                if cls.name in taken or cls.name in found:
+                if cls.name in taken or found.get(cls.name, cls) is not cls:
                     raise UserError(f"The name '{cls.name}' of {where} is taken. Give it another.")
                 if inspect.isabstract(cls):
                     raise UserError(f"{where} must define {' and '.join(sorted(cls.__abstractmethods__))}.")

@@ -87,7 +87,8 @@ def repeats_exactly(method: Method) -> None:
 def yields_once_an_epoch(method: Method) -> None:
     backbone = _brief(method)
     count, epochs = len(toy_run(method, toy_dataset(120, wrong=0.2), backbone).curve), backbone.recipe.epochs
-    _require(count <= 2 * epochs, f"it yields {count} checkpoints in {epochs} epochs, which would inflate its Best")
+    # A third more leaves room for a warm-up of its own length, as `adaptive` has.
+    _require(3 * count <= 4 * epochs, f"it yields {count} checkpoints in {epochs} epochs, which would inflate its Best")
 
 
 def survives_tiny_batches(method: Method) -> None:

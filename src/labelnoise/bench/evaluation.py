@@ -34,7 +34,13 @@ class Judge:
     def predict(self, model: Learner | Predictor, split: Split) -> Labels:
         if not split.texts:
             return np.zeros(0, np.int64)
-        scores = model.logits(split.inputs) if isinstance(model, Learner) else model(list(split.texts))
+        scores: Tensor | ArrayLike
+        if not isinstance(model, Learner):
+            scores = model(list(split.texts))
+        elif split is self.train and (recent := model.pop_logits(split.inputs)) is not None:
+            scores = recent
+        else:
+            scores = model.logits(split.inputs)
         return _checked(scores, (len(split.texts), self.classes), "the model's output").argmax(1)
 
     def epoch(self, number: int, checkpoint: Checkpoint) -> tuple[Epoch, Labels]:
@@ -65,7 +71,9 @@ class Judge:
         return Epoch(
             epoch=number,
             test_acc=float((predictions == self.test.labels).mean()),
-            test_f1=f1_score(self.test.labels, predictions, average="macro", zero_division=0),
+            test_f1=f1_score(
+                self.test.labels, predictions, labels=np.unique(self.test.labels), average="macro", zero_division=0
+            ),
             val_acc=_share(self.predict(model, self.validation) == self.validation.labels),
             train_loss=train_loss,
             fit_right=fit_right,

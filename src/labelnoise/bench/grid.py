@@ -89,7 +89,7 @@ class Grid(Block):
         keys = {key: value for key, value in overrides.items() if "." not in key}
         asked = validated(Block, keys, "the command")
         blocks: list[Block] = [self.overridden_by(block).overridden_by(asked) for block in self.blocks or [Block()]]
-        for key in overrides.keys() - keys.keys():
+        for key in sorted(overrides.keys() - keys.keys()):  # shards slice the plan, so its order must be fixed
             method, _, parameter = key.rpartition(".")
             names = {str(entry["name"]) for block in blocks for entry in block.methods}
             if method not in names:

@@ -99,7 +99,9 @@ def train(job: Job, dataset: Dataset) -> Run:
     )
 
     started, curve = time.perf_counter(), []
-    with torch_threads(threads), _seeded(job.cell.seed, compute):
+    # Left alone, cuDNN picks algorithms that do not repeat, and rounds fp32 to TF32.
+    exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+    with torch_threads(threads), exact, _seeded(job.cell.seed, compute):
         # A copy, in case a plug-in keeps state on itself.
         for number, checkpoint in enumerate(method.model_copy(deep=True).fit(task), 1):
             epoch, predictions = judge.epoch(number, checkpoint)
@@ -141,13 +143,16 @@ def train(job: Job, dataset: Dataset) -> Run:
 
 
 @lru_cache(maxsize=1)
-def encoded(backbone: Backbone, dataset: Dataset) -> tuple[Inputs, Inputs]:
-    """The training and the test texts' inputs. Runs are ordered so that most find them here."""
+def _encoded(backbone: Backbone, dataset: Dataset, files: str) -> tuple[Inputs, Inputs]:
+    """The training and the test texts' inputs. Runs are ordered so that most find them here.
+
+    `files` is only part of the key: a model or a vector file can change under the same name.
+    """
     return backbone.encode(dataset.train.texts), backbone.encode(dataset.test.texts)
 
 
 def _judge(backbone: Backbone, dataset: Dataset, noisy: NoisyData) -> Judge:
-    inputs, test_inputs = encoded(backbone, dataset)
+    inputs, test_inputs = _encoded(backbone, dataset, fingerprint(backbone.parameters()))
     texts = dataset.train.texts + noisy.extra_texts
     if noisy.extra_texts:
         inputs = concatenate([inputs, backbone.encode(noisy.extra_texts)])

@@ -71,6 +71,7 @@ class Adaptive(Method):
     cost = 4
     citation = "Cheng et al., Adaptive Textual Label Noise Learning based on Pre-trained Models, Findings of EMNLP 2023"
     search = {"beta": (0.3, 0.1, 0.03)}
+    family_defaults = {"frozen": {"beta": 0.03}}
 
     epsilon: float = Field(default=0.01, gt=0, le=1, description="width of the ratio's bins")
     eta: int = Field(default=3, ge=1, description="visits to one bin that mark the plateau")

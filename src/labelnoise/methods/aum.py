@@ -18,6 +18,7 @@ class AUM(Method):
     cost = 2
     citation = "Pleiss et al., Identifying Mislabeled Data using the Area Under the Margin Ranking, NeurIPS 2020"
     search = {"quantile": (0.99, 0.9, 0.7)}
+    family_defaults = {"bow": {"quantile": 0.7}, "frozen": {"quantile": 0.7}}
 
     probe_share: float = Field(default=0.5, gt=0, le=1, description="share of the epochs for each of the two probes")
     quantile: float = Field(default=0.99, ge=0, le=1, description="of the decoys' margins; rows at or below it go")

@@ -28,7 +28,7 @@ class ConfidentLearning(Method):
     cost = 3
     citation = "Northcutt, Jiang and Chuang, Confident Learning: Estimating Uncertainty in Dataset Labels, JAIR 2021"
     search = {"fold_share": (0.5, 0.2, 0.8)}
-    family_defaults = {"finetune": {"reweight": False}}
+    family_defaults = {"bow": {"fold_share": 0.2}, "finetune": {"reweight": False}}
 
     folds: int = Field(default=5, ge=2, description="number of out-of-fold models")
     fold_share: float = Field(default=0.5, gt=0, le=1, description="share of the epochs that each of them trains for")

@@ -17,6 +17,7 @@ class ELR(Method):
     version = 1
     citation = "Liu et al., Early-Learning Regularization Prevents Memorization of Noisy Labels, NeurIPS 2020"
     search = {"weight": (3.0, 1.0, 7.0)}
+    family_defaults = {"bow": {"weight": 7.0}}
 
     beta: float = Field(default=0.7, ge=0, lt=1, description="momentum of the running average")
     weight: float = Field(default=3.0, ge=0, description="the paper's lambda: weight of the regulariser")

@@ -22,7 +22,7 @@ class JoCoR(SmallLossMethod):
         "Wei et al., Combating Noisy Labels by Agreement: A Joint Training Method with Co-Regularization, CVPR 2020"
     )
     search = {"agreement": (0.1, 0.5, 0.9)}
-    family_defaults = {"finetune": {"ramp_share": 2 / 3}}
+    family_defaults = {"bow": {"agreement": 0.5}, "frozen": {"agreement": 0.5}, "finetune": {"ramp_share": 2 / 3}}
 
     agreement: float = Field(default=0.1, ge=0, lt=1, description="the paper's lambda: weight of the agreement term")
 

@@ -32,6 +32,7 @@ class SelfMix(Method):
     citation = "Qiao et al., SelfMix: Robust Learning Against Textual Label Noise with Self-Mixup Training, COLING 2022"
     min_epochs = 2
     search = {"lambda_r": (0.3, 0.1, 0.03)}
+    family_defaults = {"bow": {"lambda_r": 0.03}, "frozen": {"lambda_r": 0.03}}
 
     preset: Literal["class-conditional", "imdb", "instance-dependent", "as_released"] = Field(
         default="class-conditional", description="the authors' settings for a kind of noise, or their latest code's"

@@ -44,10 +44,3 @@ def _latex_character(character: str) -> str:
         return character
     # pdflatex stops at a character that it has no glyph for. XeLaTeX and LuaLaTeX define \Umathchar.
     return rf"{{\ifdefined\Umathchar {character}\else[U+{ord(character):04X}]\fi}}"
-
-
-def spreadsheet(value: object) -> object:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return "'" + value
-    return value

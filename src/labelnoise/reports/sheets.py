@@ -4,10 +4,10 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
-from labelnoise.reports.escaping import spreadsheet
 from labelnoise.reports.measures import MEASURES
 from labelnoise.reports.results import Result, caveats, command, distinct, group, oracle
 from labelnoise.reports.tables import Table
+from labelnoise.spreadsheets import guard
 
 _CELL = ("dataset", "backbone", "method", "variant", "noise", "rate")
 
@@ -16,7 +16,7 @@ def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(header)
-    writer.writerows([spreadsheet(value) for value in row] for row in rows)
+    writer.writerows([guard(value) for value in row] for row in rows)
     return text.getvalue()
 
 

@@ -10,6 +10,8 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
+from labelnoise.spreadsheets import guard
+
 Rows = Sequence[Sequence[object]]
 
 
@@ -44,9 +46,7 @@ def as_table(columns: Sequence[str], rows: Rows) -> str:
 
 
 def _for_spreadsheet(value: object) -> object:
-    if isinstance(value, str) and value.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r", "\n")):
-        return f"'{value}"
-    return value.hex() if isinstance(value, bytes) else value
+    return value.hex() if isinstance(value, bytes) else guard(value)
 
 
 def as_csv(columns: Sequence[str], rows: Rows) -> str:

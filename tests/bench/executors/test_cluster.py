@@ -56,7 +56,7 @@ def test_each_node_holds_the_workers_that_its_cores_memory_and_gpus_allow(nodes,
 @pytest.mark.parametrize(
     ("flags", "complaint"),
     [
-        (["--executor", "ray"], "pip install 'labelnoise[ray]'"),
+        (["--executor", "ray"], "pip install ray"),
         (["--gpus-per-run", "0.5"], "is for --executor ray"),
         (["--executor", "ray", "--gpus-per-run", "0.00001"], "from 0.01 to 1"),
         (["--executor", "ray", "--debug"], "trains in this process"),

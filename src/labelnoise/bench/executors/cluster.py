@@ -45,7 +45,7 @@ Resources = Mapping[str, float]
 def existing_cluster() -> str | None:
     """The address of the cluster to join, if any. It fails at once where Ray would retry for minutes."""
     if not importlib.util.find_spec("ray"):
-        raise UserError("--executor ray needs Ray. Install it with: pip install 'labelnoise[ray]'")
+        raise UserError("--executor ray needs Ray. Install it with: pip install ray")
     address = os.environ.get("RAY_ADDRESS") or "local"
     if address in ("local", "auto"):
         return None if address == "local" else address

@@ -9,8 +9,8 @@ from itertools import dropwhile, islice
 
 from labelnoise.datasets.tables.layout import Line
 from labelnoise.datasets.tables.limits import MAX_BYTES, check_size
-from labelnoise.datasets.tables.spreadsheet_csv import unguard
 from labelnoise.errors import UserError
+from labelnoise.spreadsheets import unguard
 
 SEPARATORS = ",\t;|"
 _SAMPLE_CHARACTERS = 1 << 20

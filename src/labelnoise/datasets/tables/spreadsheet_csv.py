@@ -1,7 +1,6 @@
 """CSV that Excel opens correctly, and in which a text is never run as a formula."""
 
 import csv
-import re
 from pathlib import Path
 from typing import Literal
 
@@ -9,14 +8,12 @@ import pandas as pd
 
 from labelnoise.errors import UserError
 from labelnoise.files import atomic_path
-
-# Apostrophes already in front count too, which makes the guard reversible. A negative number needs none.
-_FORMULA = re.compile(r"'*(?!-[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?\Z)[=+\-@\t\r]")
+from labelnoise.spreadsheets import guard
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Writes the whole file or nothing. `read_table` gives back the original texts."""
-    guarded = frame.map(_guard).rename(columns=_guard)
+    guarded = frame.map(guard).rename(columns=guard)
     # A lone column has no commas to show its separator, so a semicolon in its texts would be taken for one.
     quoting: Literal[0, 1] = csv.QUOTE_ALL if len(frame.columns) == 1 else csv.QUOTE_MINIMAL
     try:
@@ -28,11 +25,3 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
             f"Could not write {path}: {error.strerror or error}. Check that its folder exists and can be written, "
             "and that no program has the file open."
         ) from error
-
-
-def _guard(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-
-def unguard(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
