@@ -37,7 +37,7 @@ def test_a_run_is_found_under_the_noise_that_it_was_asked_for(database):
         ({}, {"rate": 0.4, "method_version": "2"}),
         ({}, {"method": "elr", "data_hash": "edited"}),
         ({}, {"method": "elr", "labels_hash": "other noise code"}),
-        ({}, {"method": "elr", "model": "another encoder"}),
+        ({"params": {"backbone": {"model": "a1"}}}, {"method": "elr", "params": {"backbone": {"model": "b2"}}}),
         ({"params": {"recipe": {"lr": 0.1}}}, {"method": "elr", "params": {"recipe": {"lr": 0.2}}}),
         ({"params": {"method": {"q": 0.7}}}, {"rate": 0.4, "params": {"method": {"q": 0.5}}}),
     ],
@@ -46,6 +46,16 @@ def test_a_run_that_disagrees_with_a_newer_one_is_outdated_and_has_no_score(data
     old, new = make_run(**older), make_run(finished_at=LATER, **newer)
     found = {result.run_id: (result.status, bool(result.outcome)) for result in load(database(old, new))}
     assert found == {old.cell.run_id: ("outdated", False), new.cell.run_id: ("done", True)}
+
+
+def test_the_same_weights_under_another_name_outdate_nothing(database):
+    path = database(make_run(), make_run(method="elr", model="copy-on-the-cluster", finished_at=LATER))
+    assert [result.status for result in load(path)] == ["done", "done"]
+
+
+def test_curves_are_read_only_for_a_method_with_several_variants(results):
+    found = results(make_run(), make_run(method="gce"), make_run(method="gce", variant="q=0.4"))
+    assert [result.outcome.val_acc for result in found if not result.tuned] == [None, 0.85, 0.85]
 
 
 def test_a_recipe_that_the_user_changed_is_a_row_with_its_own_baseline(results):

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cache
+from typing import NamedTuple
 
-from sqlalchemy import Row
+from sqlalchemy import Connection
 
 from labelnoise.errors import UserError, unknown_name
 from labelnoise.reports.measures import MEASURES
@@ -25,13 +26,56 @@ from labelnoise.reports.results import (
 from labelnoise.reports.tuning import with_tuned_rows
 from labelnoise.store.store import Store
 
-ViewRow = Row[Any]
 
-_CURRENT = f"""SELECT *, noise AS canonical_noise, rate AS canonical_rate, 'done' AS status FROM results
+class ViewRow(NamedTuple):
+    """What reports read of `grid_results`. From `finished_at` on, all is None until the run is done.
+
+    A field of SQLAlchemy's rows takes many times as long to read, which shows at 100,000 runs.
+    """
+
+    run_id: str
+    dataset: str
+    backbone: str
+    method: str
+    variant: str
+    noise: str
+    rate: float
+    seed: int
+    canonical_noise: str
+    canonical_rate: float
+    status: Status
+    finished_at: str
+    selected_acc: float | None
+    last_acc: float
+    best_acc: float
+    selected_f1: float | None
+    last_f1: float
+    best_f1: float
+    detection_ap: float | None
+    detection_auroc: float | None
+    actual_rate: float | None
+    confusion: str | None
+    identifiable: bool
+    oracle: str
+    caveats: str
+    config_id: str
+    data_hash: str
+    labels_hash: str
+    method_version: str
+    model: str
+    params: str
+    seconds: float
+    device: str
+
+
+_COLUMNS = ", ".join(ViewRow._fields)
+_WANTED = "(:run_ids IS NULL OR run_id IN (SELECT value FROM json_each(:run_ids)))"
+_CURRENT = f"""SELECT {_COLUMNS}
+    FROM (SELECT *, noise AS canonical_noise, rate AS canonical_rate, 'done' AS status FROM results) WHERE {_WANTED}
     ORDER BY dataset, backbone, method != '{BASELINE}', method, variant,
         instr(noise, '+') > 0, noise != 'symmetric', noise, rate, seed"""
-_ASKED = "SELECT * FROM grid_results WHERE {} ORDER BY grid, position"
-_PEAKS = "SELECT run_id, max(val_acc) AS peak FROM all_curves GROUP BY run_id"
+_ASKED = f"SELECT {_COLUMNS} FROM grid_results WHERE ({{}}) AND {_WANTED} ORDER BY grid, position"
+_PEAKS = "SELECT run_id, max(val_acc) FROM all_curves WHERE run_id IN (SELECT value FROM json_each(?)) GROUP BY run_id"
 
 
 @dataclass(frozen=True)
@@ -48,22 +92,33 @@ def load_results(store: Store, scope: Scope) -> list[Result]:
     if scope.grid is not None and scope.grid not in (grids := store.grids()):
         raise UserError(f"{unknown_name('grid', scope.grid, grids)} A grid is in {store.path} once it has been run.")
     with store.reading() as connection:
-        if scope.grid is None:
-            rows = list(connection.exec_driver_sql(_CURRENT))
-            others = _ASKED.format("status = 'failed' OR (is_current AND noise != canonical_noise)")
-            # A run is also found by the name of the noise that it was asked for under.
-            rows += [
-                row
-                for row in connection.exec_driver_sql(others)
-                if row.noise in scope.axes.get("noise", ()) or row.status == "failed"
-            ]
-        else:
-            rows = list(connection.exec_driver_sql(_ASKED.format("grid = ?"), (scope.grid,)))
-        peaks = {row.run_id: row.peak for row in connection.exec_driver_sql(_PEAKS)}
-    rows = [row for row in rows if scope.run_ids is None or row.run_id in scope.run_ids]
-    if not rows:
-        raise UserError(f"{store.path} holds no runs yet. Train some with: bench run --grid demo")
-    return with_tuned_rows(list(_results(_one_for_each_seed(_within(rows, scope), scope), peaks, scope)))
+        rows = _read(connection, scope)
+        if not rows:
+            raise UserError(f"{store.path} holds no runs yet. Train some with: bench run --grid demo")
+        rows = _one_for_each_seed(_within(rows, scope), scope)
+        peaks = _validation_peaks(connection, rows)
+    return with_tuned_rows(list(_results(rows, peaks, scope)))
+
+
+def _read(connection: Connection, scope: Scope) -> list[ViewRow]:
+    values = {"grid": scope.grid, "run_ids": None if scope.run_ids is None else json.dumps(list(scope.run_ids))}
+
+    def select(query: str) -> list[ViewRow]:
+        return list(map(ViewRow._make, connection.exec_driver_sql(query, values)))
+
+    if scope.grid is not None:
+        return select(_ASKED.format("grid = :grid"))
+    # A run is also found by the name of the noise that it was asked for under.
+    others = select(_ASKED.format("status = 'failed' OR (is_current AND noise != canonical_noise)"))
+    asked_noise = scope.axes.get("noise", ())
+    return select(_CURRENT) + [row for row in others if row.status == "failed" or row.noise in asked_noise]
+
+
+def _validation_peaks(connection: Connection, rows: list[ViewRow]) -> dict[str, float | None]:
+    """Only the choice among a method's variants needs the curves, which are most of a database."""
+    by_method = group(rows, lambda row: (row.dataset, row.backbone, row.method))
+    swept = [row.run_id for runs in by_method.values() if len({run.variant for run in runs}) > 1 for row in runs]
+    return {row[0]: row[1] for row in connection.exec_driver_sql(_PEAKS, (json.dumps(swept),))}
 
 
 def _within(rows: list[ViewRow], scope: Scope) -> list[ViewRow]:
@@ -91,23 +146,26 @@ def _one_for_each_seed(rows: list[ViewRow], scope: Scope) -> list[ViewRow]:
     return [max(same, key=lambda row: row.finished_at or "") for same in repeats.values()]
 
 
-def _validation(row: ViewRow) -> tuple[str, ...]:
-    return tuple(change for change in changes(row.variant) if changed_key(change) == "validation")
+@cache
+def _validation(variant: str) -> tuple[str, ...]:
+    return tuple(change for change in changes(variant) if changed_key(change) == "validation")
 
 
 def _outdated(rows: Sequence[ViewRow]) -> set[str]:
     """The runs that disagree with a newer one on something that must be equal before they are averaged or compared."""
     newest: dict[object, object] = {}
     outdated = set()
+    parse = cache(json.loads)
     for row in sorted(rows, key=lambda row: (row.finished_at, row.run_id), reverse=True):
-        params = json.loads(row.params)
-        cell = (row.dataset, row.backbone, _validation(row), row.canonical_noise, row.canonical_rate)
+        params = parse(row.params)
+        cell = (row.dataset, row.backbone, _validation(row.variant), row.canonical_noise, row.canonical_rate)
         recipe = (row.dataset, row.backbone, *recipe_changes(row.variant))
         facts: dict[object, object] = {
             ("data", row.dataset): row.data_hash,
             ("code", row.method): row.method_version,
             ("parameters", row.backbone, row.method, row.variant): params.get("method"),
-            ("recipe", recipe): (row.model, params.get("backbone"), params.get("recipe")),
+            # These hold the model's checksum. Its name is no guide: a copy in another folder gives the same runs.
+            ("recipe", recipe): (params.get("backbone"), params.get("recipe")),
             ("labels", cell, row.seed): row.labels_hash,
             ("experiment", cell, row.method, row.variant): row.config_id,
         }
@@ -128,10 +186,12 @@ def _results(rows: list[ViewRow], peaks: dict[str, float | None], scope: Scope) 
         if not row.identifiable and row.run_id not in outdated
     }
     # Another validation share means other training rows, so such runs get tables and boards of their own.
-    for (backbone, _), runs in group(rows, lambda row: (row.backbone, _validation(row))).items():
-        recipes = [recipe_changes(variant) for variant in {row.variant for row in runs}]
-        shared = [change for change in recipes[0] if all(change in recipe for recipe in recipes)]
+    for (backbone, _), runs in group(rows, lambda row: (row.backbone, _validation(row.variant))).items():
+        recipes = {variant: recipe_changes(variant) for variant in {row.variant for row in runs}}
+        shared = [change for change in recipes[runs[0].variant] if all(change in each for each in recipes.values())]
         setup = label(backbone, shared)
+        own = {variant: [change for change in changes(variant) if change not in shared] for variant in recipes}
+        baselines = {variant: label(BASELINE, (c for c in own[variant] if c in recipes[variant])) for variant in own}
         for row in runs:
             status: Status = "outdated" if row.run_id in outdated else row.status
             yield Result(
@@ -142,8 +202,8 @@ def _results(rows: list[ViewRow], peaks: dict[str, float | None], scope: Scope) 
                 method=row.method,
                 variant=row.variant,
                 seed=row.seed,
-                entrant=label(row.method, (change for change in changes(row.variant) if change not in shared)),
-                baseline=label(BASELINE, (change for change in recipe_changes(row.variant) if change not in shared)),
+                entrant=label(row.method, own[row.variant]),
+                baseline=baselines[row.variant],
                 identifiable=(row.dataset, row.canonical_noise, row.canonical_rate) not in unidentifiable,
                 status=status,
                 outcome=_outcome(row, peaks.get(row.run_id)) if status == "done" else None,
@@ -156,8 +216,8 @@ def _outcome(row: ViewRow, peak: float | None) -> Outcome:
         scores={name: score for name, score in scores.items() if score is not None},
         val_acc=peak,
         actual_rate=row.actual_rate,
-        oracle=tuple(filter(None, row.oracle.split("; "))),
-        caveats=tuple(filter(None, row.caveats.split("; "))),
+        oracle=_phrases(row.oracle),
+        caveats=_phrases(row.caveats),
         seconds=row.seconds,
         device=row.device,
         model=row.model,
@@ -165,3 +225,8 @@ def _outcome(row: ViewRow, peak: float | None) -> Outcome:
         params=row.params,
         confusion=row.confusion,
     )
+
+
+@cache
+def _phrases(joined: str) -> tuple[str, ...]:
+    return tuple(filter(None, joined.split("; ")))

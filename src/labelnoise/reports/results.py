@@ -51,7 +51,7 @@ class Outcome:
     scores: dict[str, float]
     """By the name of the measure. A measure that does not apply is absent."""
     val_acc: float | None
-    """The peak of the noisy-validation curve."""
+    """The peak of the noisy-validation curve. Loaded only where the method has several variants."""
     actual_rate: float | None
     oracle: tuple[str, ...]
     caveats: tuple[str, ...]

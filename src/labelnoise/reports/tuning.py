@@ -22,12 +22,14 @@ def _tuned(sweep: list[Result]) -> Iterator[Result]:
     seeds = {result.seed for result in sweep}
     by_variant = group(sweep, lambda result: result.variant)
     variants = {variant: runs for variant, runs in by_variant.items() if {run.seed for run in runs} == seeds}
+    if len(variants) < 2:
+        return
     merit = {}
     for variant, runs in variants.items():
         peaks = [outcome.val_acc for outcome in outcomes(distinct(runs)) if outcome.val_acc is not None]
         if len(peaks) == len(seeds):
             merit[variant] = round(fmean(peaks), DIGITS)
-    if len(variants) < 2 or not merit:
+    if not merit:
         return
     # Sorted, so that a tie does not hang on the order in which the grid lists its values.
     winner = max(sorted(merit), key=merit.__getitem__)

@@ -32,7 +32,7 @@ class Site:
     def __init__(self, store: Store, scope: Scope) -> None:
         self.results = load_results(store, scope)
         self.run_ids = list(dict.fromkeys(result.run_id for result in self.results if result.outcome))
-        self.curves = plots.load_curves(store)
+        self.curves = plots.load_curves(store, self.run_ids)
         self.subjects = {(subject.kind, subject.name): subject for subject in store.subjects()}
         self.tables = build_tables(self.results, [*ACCURACY, *DETECTION])
         self.panels = [Panel(table, self.curves, self._classes(table.dataset)) for table in self.tables]

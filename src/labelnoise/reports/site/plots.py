@@ -26,10 +26,11 @@ Curves = dict[str, Floats]
 _MOST_CLASSES = 30
 
 
-def load_curves(store: Store) -> Curves:
-    query = f"SELECT run_id, epoch, {', '.join(CURVES)} FROM all_curves ORDER BY run_id, epoch"
+def load_curves(store: Store, run_ids: Sequence[str]) -> Curves:
+    query = f"""SELECT run_id, epoch, {", ".join(CURVES)} FROM all_curves
+        WHERE run_id IN (SELECT value FROM json_each(?)) ORDER BY run_id, epoch"""
     with store.reading() as connection:
-        epochs = group(connection.exec_driver_sql(query), lambda row: row[0])
+        epochs = group(connection.exec_driver_sql(query, (json.dumps(run_ids),)), lambda row: row[0])
     return {run_id: np.array([row[1:] for row in rows], dtype=float) for run_id, rows in epochs.items()}
 
 
