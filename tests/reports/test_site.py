@@ -10,6 +10,7 @@ from scipy import stats
 from labelnoise.bench.cli.report import write_leaderboard
 from labelnoise.errors import UserError
 from labelnoise.reports.measures import LAST
+from labelnoise.reports.results import Condition
 from labelnoise.reports.site import charts, folder, links, plots
 from labelnoise.reports.tables import build_tables
 from tests.reports.studies import AWKWARD, seeds, study
@@ -82,6 +83,27 @@ def test_a_methods_page_has_its_citation_parameters_run_ids_and_command(site):
     assert "A paper, 2018" in text
     assert run.cell.run_id in text
     assert "bench run --dataset trec --backbone frozen --method gce --noise symmetric --rate 0.2 --seed 0" in text
+
+
+def test_a_page_notes_the_oracles_and_caveats_of_its_own_rows_alone(site):
+    told = make_run(method="jocor", oracle=["noise rate"], caveats=["a fallback"])
+    out = site(make_run(), told, make_run(noise="pairflip"))
+    shown = {
+        links.cell_link("trec", "frozen", Condition("symmetric", 0.2)): True,
+        links.cell_link("trec", "frozen", Condition("pairflip", 0.2)): False,
+        links.method_link("jocor"): True,
+        links.method_link("ce"): False,
+    }
+    for link, expected in shown.items():
+        text = Page(read(out / link)).text
+        assert ("Oracle (noise rate): jocor" in text, "a fallback" in text) == (expected, expected), link
+
+
+def test_a_name_in_backticks_is_set_as_code(site):
+    subject = make_subject(description="Like `<gce>`.", details={"parameters": {"q": "`min` or `max`, or a lone `"}})
+    out = site(make_run(params={"method": {"q": "min"}}), subjects=[subject])
+    assert "<dd><code>min</code> or <code>max</code>, or a lone `</dd>" in read(out / "methods/ce.html")
+    assert all("Like <code>&lt;gce&gt;</code>." in read(out / page) for page in ("methods.html", "methods/ce.html"))
 
 
 def test_the_downloads_hold_each_run_once(site):

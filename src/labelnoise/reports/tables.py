@@ -1,4 +1,4 @@
-"""The papers' table: methods by noise and rate, one for each dataset and backbone. `formats` writes it out."""
+"""The papers' table: methods by noise and rate, one for each dataset and backbone."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -116,6 +116,17 @@ class Table:
     def part(self, measures: list[Measure], columns: list[Column]) -> "Table":
         return replace(self, measures=measures, columns=columns)
 
+    def about(self, columns: list[Column], method: str | None = None) -> "Table":
+        """These columns, and only one method's rows if it is named, with no oracle or caveat of any other run."""
+        kept = []
+        for column in columns:
+            if runs := [result for result in column.results if method in (None, result.method)]:
+                entrants = {result.entrant for result in runs}
+                values = {key: value for key, value in column.values.items() if key[1] in entrants}
+                kept.append(Column(column.condition, runs, values))
+        results = [result for column in kept for result in column.results]
+        return replace(self, columns=kept, oracles=_oracles(results), caveats=caveats(results))
+
     def row_label(self, entrant: str) -> str:
         return entrant + (ORACLE_MARK if self.oracles[entrant] else "")
 
@@ -124,7 +135,7 @@ class Table:
         values = [value for column in self.columns for value in column.values.values()]
         results = [result for column in self.columns for result in column.results]
         notes = [f"{measure.title}: {measure.meaning}." for measure in self.measures]
-        if any(value.best for value in values):
+        if any(value.best or value.tied for value in values):
             ties_text = f"{tied}: a tie, as the seeds cannot tell it from that (paired t test, Holm, 5%)."
             tested = any(value.seeds >= MIN_SEEDS for value in values)
             notes.append(f"{best}: highest mean. " + (ties_text if tested else "Too few seeds to test for ties."))
@@ -153,10 +164,13 @@ def build_tables(results: Sequence[Result], measures: Sequence[Measure]) -> list
         shown = [measure for measure in measures if measure.name in scored] or list(measures[:1])
         columns = [_column(condition, distinct(cell), shown) for condition, cell in _by_condition(runs).items()]
         counts = Counter(value.wanted for column in columns for value in column.values.values() if value.seeds)
-        oracles = {entrant: oracle(row) for entrant, row in group(runs, lambda result: result.entrant).items()}
         seeds = max(counts, key=counts.__getitem__, default=0)
-        tables.append(Table(dataset, setup, shown, oracles, columns, seeds, caveats(runs)))
+        tables.append(Table(dataset, setup, shown, _oracles(runs), columns, seeds, caveats(runs)))
     return tables
+
+
+def _oracles(results: list[Result]) -> dict[str, list[str]]:
+    return {entrant: oracle(row) for entrant, row in group(results, lambda result: result.entrant).items()}
 
 
 def _by_condition(results: list[Result]) -> dict[Condition, list[Result]]:

@@ -68,8 +68,8 @@ class Panel:
     def matrix(self, column: Column) -> plots.Matrix | None:
         return plots.transition_matrix(column, self.classes)
 
-    def rows(self, column: Column, method: str | None = None) -> dict[str, list[Result]]:
-        return group((run for run in column.results if method in (None, run.method)), lambda run: run.entrant)
+    def rows(self, column: Column) -> dict[str, list[Result]]:
+        return group(column.results, lambda run: run.entrant)
 
 
 def parameters(results: Iterable[Result], *parts: str) -> dict[str, list[str]]:
