@@ -44,6 +44,13 @@ def test_a_damaged_panel_file_is_refused(panel_file, old, new):
         read_panel(panel_file, TOY)
 
 
+def test_a_panel_file_without_its_models_columns_is_refused(panel_file):
+    title = panel_file.read_text(encoding="utf-8").splitlines()[0]
+    panel_file.write_text(f"{title}\nsplit,row\ntrain,1\ntrain,2\ntest,1\n", encoding="utf-8")
+    with pytest.raises(UserError, match="Make it again"):
+        read_panel(panel_file, TOY)
+
+
 def test_the_rebuild_is_the_hotel_set_sorted_by_ten_votes(mirror):
     hotel, golden = load_dataset("chnsenticorp-hotel", {}), load_dataset("g-chnsenticorp-rebuilt", {})
     positive = np.loadtxt(HOTEL_VOTES, delimiter=",", skiprows=2, usecols=range(2, 12)).sum(axis=1)

@@ -52,6 +52,10 @@ def test_copies_of_an_items_text_may_differ_in_spacing(read):
     assert read("id,text,label,vote\n1,a b,x,x\n1,a\xa0b,x,y\n2,c,y,y\n").rows.texts == ["a b", "c"]
 
 
+def test_texts_are_read_as_a_datasets_are(read):
+    assert read("text,label,vote1,vote2\na\xa0b,x,x,x\n c ,y,y,y\n").rows.texts == ["a b", "c"]
+
+
 def test_a_split_column_marks_the_test_rows(read):
     assert read("split,text,label,vote\nTrain,a,x,x\ntest,b,y,x\n,b,y,y\n").in_test.tolist() == [False, True]
 
@@ -62,6 +66,8 @@ def test_a_split_column_marks_the_test_rows(read):
         (WIDE.replace("POS", "poss"), "data row 1, column 'vote2'.*Did you mean 'pos'"),
         (WIDE.replace("text", "body"), "--text"),
         (WIDE.replace("vote", "v"), "--vote"),
+        (WIDE.replace("vote3", "vote"), "in 'vote', in vote1, vote2 or in all"),
+        ("text,label,vote,vote.1\na,x,x,y\nb,y,y,y\n", "in 'vote', in vote.1 or in all"),
         (WIDE.replace("awful,neg", "awful,nan"), "'label' is empty in data row 2"),
         (WIDE.replace("awful,neg", "awful,pos"), "two or more different classes"),
         (WIDE.partition("\n")[0], "no rows"),

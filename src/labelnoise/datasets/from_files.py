@@ -76,7 +76,7 @@ def _read_file(name: str, path: Path, files: DatasetFiles, is_train: bool) -> _F
     if label in text_columns or gold in text_columns:
         raise UserError(f"[datasets.{name}] uses a label column as text too, which would give the answer away.")
 
-    texts = [_joined(cells) for cells in zip(*(frame[column].tolist() for column in text_columns), strict=True)]
+    texts = [joined_text(*cells) for cells in zip(*(frame[column].tolist() for column in text_columns), strict=True)]
     if empty := [row for row, text in enumerate(texts, 1) if not text]:
         if len(empty) == len(texts):
             raise UserError(f"{path}: the column '{text_columns[0]}' is empty. Name another in [datasets.{name}].")
@@ -86,7 +86,7 @@ def _read_file(name: str, path: Path, files: DatasetFiles, is_train: bool) -> _F
     )
 
 
-def _joined(cells: tuple[str, ...]) -> str:
+def joined_text(*cells: str) -> str:
     """Padding and the kinds of space and line end depend on how a file was saved, so they must not change the data."""
     text = " ".join(filter(None, (cell.replace("\0", "").strip() for cell in cells)))
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")

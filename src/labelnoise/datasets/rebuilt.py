@@ -41,7 +41,8 @@ def read_panel(path: Path, dataset: Dataset) -> Votes:
     except (ValueError, OverflowError, csv.Error) as error:
         raise UserError(f"{path} is not a panel's file, or is damaged. {remake}") from error
     classes = len(dataset.classes)
-    if [line[:2] for line in lines] != _places(dataset) or not np.isin(choices, range(classes)).all():
+    has_votes = choices.size and np.isin(choices, range(classes)).all()
+    if [line[:2] for line in lines] != _places(dataset) or not has_votes:
         raise UserError(f"{path} has lost or changed rows. {remake}")
 
     train, test = dataset.train, dataset.test

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from labelnoise.datasets.dataset import Labels, Rows
+from labelnoise.datasets.from_files import joined_text
 from labelnoise.datasets.golden import Mask, Votes, tally
 from labelnoise.datasets.labels import check_is_label_column, find_classes, is_missing, label_key
 from labelnoise.datasets.sources.polarity import POLARITY, crowd_votes
@@ -21,6 +22,7 @@ from labelnoise.errors import UserError, unknown_name
 
 log = logging.getLogger(__name__)
 
+_NUMBERED_COLUMN = re.compile(r"(vote|annotator|rater|worker)[ .]?\d+")
 _WIDE_COLUMN = re.compile(r"(vote|annotator|rater|worker)( ?\d+| (?!id$).+)")
 
 
@@ -61,7 +63,7 @@ def _votes(frame: pd.DataFrame, layout: VoteLayout) -> Votes:
     columns = _vote_columns(frame, layout)
     if {text, label} & set(columns):
         raise UserError("the text or the original label cannot be a vote too. Name other columns with --vote.")
-    texts = [cell.strip().replace("\r\n", "\n") for cell in frame[text]]
+    texts = list(map(joined_text, frame[text]))
     items = _items(frame, layout, texts, is_long=len(columns) == 1)
 
     labels = _one_each(items, ["" if is_missing(cell) else cell for cell in frame[label]], label, is_label=True)
@@ -99,6 +101,8 @@ def _vote_columns(frame: pd.DataFrame, layout: VoteLayout) -> list[str]:
     if layout.votes:
         return list(dict.fromkeys(_column(frame, name, "--vote") for name in layout.votes))
     if long := _first_present(frame, "vote"):
+        if numbered := [column for column in frame.columns if _NUMBERED_COLUMN.fullmatch(column_key(column))]:
+            raise UserError(f"the votes may be in '{long}', in {', '.join(numbered)} or in all. Name each with --vote.")
         return [long]
     if wide := [column for column in frame.columns if _WIDE_COLUMN.fullmatch(column_key(column))]:
         log.info("Reading votes from: %s", ", ".join(wide))
