@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -64,8 +65,8 @@ def test_names_stay_text_in_terminals_and_spreadsheets(bench, store):
     store.record_plan(name, [asked(run)], [], whole=True)
     for command in (["query", "SELECT method FROM results"], ["show", "a"], ["status"]):
         assert r'=1+1,"[/red]\r\x1b[2J' in bench(*command).out
-    out = bench("query", "SELECT method, -1 FROM results", "--format", "csv").out
-    assert list(csv.reader(io.StringIO(out, newline=""))) == [["method", "'-1"], [f"'{name}", "-1"]]
+    out = bench("query", "SELECT method, -1*2 FROM results", "--format", "csv").out
+    assert list(csv.reader(io.StringIO(out, newline=""))) == [["method", "'-1*2"], [f"'{name}", "-2"]]
 
 
 @pytest.mark.parametrize(
@@ -226,3 +227,15 @@ def test_export_will_not_overwrite_the_database(bench, filled):
 def test_a_misspelt_import_creates_no_database(bench, tmp_path):
     assert "Cannot read absent.jsonl.gz" in bench("import", "absent.jsonl.gz").err
     assert list(tmp_path.iterdir()) == []
+
+
+def test_csv_is_utf_8_whatever_the_code_page_of_the_stream(bench, filled, monkeypatch):
+    stream = io.TextIOWrapper(io.BytesIO(), encoding="cp1252")
+    monkeypatch.setattr(sys, "stdout", stream)
+    bench("query", "SELECT '酒店' AS name", "--format", "csv")
+    stream.flush()
+    assert stream.buffer.getvalue().decode() == "name\n酒店\n"
+
+
+def test_status_names_the_cell_of_a_failure(bench, filled):
+    assert "failed  ce on trec, frozen, symmetric 20%, seed 1" in bench("status").out

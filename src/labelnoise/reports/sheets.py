@@ -1,23 +1,13 @@
 """Results as CSV, one fact a column. Scores and rates are fractions, as in the database."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from labelnoise.reports.measures import MEASURES
 from labelnoise.reports.results import Result, caveats, command, distinct, group, oracle
 from labelnoise.reports.tables import Table
-from labelnoise.spreadsheets import guard
+from labelnoise.store.printing import as_csv
 
 _CELL = ("dataset", "backbone", "method", "variant", "noise", "rate")
-
-
-def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows([guard(value) for value in row] for row in rows)
-    return text.getvalue()
 
 
 def cells_csv(tables: Sequence[Table]) -> str:
@@ -35,7 +25,7 @@ def cells_csv(tables: Sequence[Table]) -> str:
                 row = [table.dataset, first.backbone, first.method, first.variant, *column.condition, int(first.tuned)]
                 row += [measure.name, value.mean, value.sd, value.seeds, value.wanted, value.lack or "complete", mark]
                 rows.append([*row, int(column.identifiable), "; ".join(oracle(runs)), "; ".join(caveats(runs))])
-    return to_csv(header, rows)
+    return as_csv(header, rows)
 
 
 def runs_csv(results: Sequence[Result]) -> str:
@@ -50,4 +40,4 @@ def runs_csv(results: Sequence[Result]) -> str:
         for run in distinct(results)
         if (outcome := run.outcome) and not run.tuned
     ]
-    return to_csv(header, rows)
+    return as_csv(header, rows)

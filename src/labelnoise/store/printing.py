@@ -5,8 +5,9 @@ import io
 import json
 import math
 import re
+import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 
@@ -20,6 +21,16 @@ def plain(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def print_document(text: str) -> None:
+    """In UTF-8, because a redirected stream on Windows would use a code page that lacks most scripts."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode("utf-8"))
+
+
 def _shown(value: object) -> str:
     match value:
         case None:
@@ -31,15 +42,18 @@ def _shown(value: object) -> str:
     return plain(str(value))
 
 
-def as_table(columns: Sequence[str], rows: Rows) -> str:
-    """Nothing is wrapped or cut, unlike in a Rich table, which also takes minutes for a large answer."""
+def as_table(columns: Sequence[str], rows: Rows, *, figures: bool = False) -> str:
+    """Nothing is wrapped or cut, unlike in a Rich table, which also takes minutes for a large answer.
+
+    Numbers line up on the right. With `figures`, so do all the columns after the first.
+    """
     padded = []
     for index, name in enumerate(columns):
         values = [row[index] for row in rows]
         texts = [plain(name), *map(_shown, values)]
         width = max(map(cell_len, texts))
         texts.insert(1, "-" * width)
-        numeric = all(isinstance(value, int | float | None) for value in values)
+        numeric = (figures and index > 0) or all(isinstance(value, int | float | None) for value in values)
         gaps = [" " * (width - cell_len(text)) for text in texts]
         padded.append([gap + text if numeric else text + gap for text, gap in zip(texts, gaps, strict=True)])
     return "\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True))
@@ -49,14 +63,14 @@ def _for_spreadsheet(value: object) -> object:
     return value.hex() if isinstance(value, bytes) else guard(value)
 
 
-def as_csv(columns: Sequence[str], rows: Rows) -> str:
+def as_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = []
     for row in [columns, *rows]:
         # The writer quotes a line break only if it is part of the line ending, so ours is put on afterwards.
         line = io.StringIO()
         csv.writer(line).writerow(map(_for_spreadsheet, row))
-        lines.append(line.getvalue().removesuffix("\r\n"))
-    return "\n".join(lines)
+        lines.append(line.getvalue().removesuffix("\r\n") + "\n")
+    return "".join(lines)
 
 
 def _for_json(value: object) -> object:

@@ -41,6 +41,11 @@ class Cell(Record):
     rate: Share
     seed: int = Field(ge=0, lt=2**63)
 
+    def describe(self) -> str:
+        method = f"{self.method} ({self.variant})" if self.variant else self.method
+        noise = f"{self.noise} {self.rate * 100:g}%" if self.rate else f"noise {self.noise}"
+        return f"{method} on {self.dataset}, {self.backbone}, {noise}, seed {self.seed}"
+
 
 class GridCell(Record):
     """A cell as a grid asked for it. Equal cells share one run."""

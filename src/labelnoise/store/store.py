@@ -14,7 +14,7 @@ from sqlalchemy import Connection, NullPool, create_engine, delete, func, select
 from labelnoise.errors import UserError, unknown_name
 from labelnoise.store import database, grids, runs
 from labelnoise.store.database import DatabaseLocked
-from labelnoise.store.models import FailureRow, RunRow, SubjectRow, TeacherRow, among
+from labelnoise.store.models import CELL_KEY, FailureRow, RunRow, SubjectRow, TeacherRow, among
 from labelnoise.store.records import Failure, GridCell, Run, Subject
 from labelnoise.store.views import VIEWS
 
@@ -185,17 +185,5 @@ class Store:
             rows = connection.exec_driver_sql(f"SELECT * FROM {view}").all()
         frame = pd.DataFrame.from_records(rows, columns=list(types))
         frame = frame.astype({name: float for name, kind in types.items() if kind == "DOUBLE"})
-        order = [
-            "grid",
-            "position",
-            "dataset",
-            "backbone",
-            "method",
-            "variant",
-            "noise",
-            "rate",
-            "seed",
-            "run_id",
-            "epoch",
-        ]
+        order = ["grid", "position", *CELL_KEY, "run_id", "epoch"]
         return frame.sort_values([name for name in order if name in types], ignore_index=True)

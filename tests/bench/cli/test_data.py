@@ -41,6 +41,12 @@ def test_info_counts_classes_repeats_conflicts_and_overlap(bench, tickets):
     }
 
 
+def test_a_class_name_can_neither_break_a_table_nor_steer_the_terminal(bench):
+    write("own.csv", 'text,label\nv,"a\nb"\nw,"a\nb"\nx,\x1b[2Jc\ny,\x1b[2Jc\n')
+    write("bench.toml", 'datasets.own.train = "own.csv"')
+    assert {r"a\nb 1 (50.0%) 1 (50.0%)", r"\x1b[2Jc 1 (50.0%) 1 (50.0%)"} <= set(lines(bench("data", "info", "own")))
+
+
 def test_corrupt_writes_given_and_true_labels_and_no_formula(bench, tickets):
     outcome = bench("data", "corrupt", "tickets", "--noise", "given", "--validation", 0, "--out", "noisy.csv")
     assert "Noise given: 25.00% of the training labels are wrong." in lines(outcome)
@@ -120,7 +126,7 @@ def votes(bench):
 
 def test_golden_prints_table_1_and_writes_nothing_unless_asked(bench, votes):
     outcome = bench("data", "golden", "votes.csv")
-    assert lines(outcome)[3:] == [
+    assert lines(outcome)[4:] == [
         "Fatal 3 15.00% relabel",
         "Inexact 1 5.00% drop",
         "Ambiguous 1 5.00% drop",
@@ -164,7 +170,7 @@ def test_another_panel_size_is_warned_of_unless_thresholds_are_derived(bench, vo
 
 
 def test_thresholds_prints_lius_tables_8_and_9(bench):
-    assert lines(bench("data", "thresholds"))[1:] == [
+    assert lines(bench("data", "thresholds"))[2:] == [
         "10 of 10 43.82% 0.20% 99.56% 0.44%",
         "9 of 10 37.69% 1.95% 95.07% 4.93%",
         "8 of 10 14.59% 8.79% 62.40% 37.60%",

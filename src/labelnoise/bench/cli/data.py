@@ -78,7 +78,8 @@ def corrupt(
     from labelnoise.datasets.tables import write_csv
     from labelnoise.errors import UserError
     from labelnoise.noise.apply import apply_noise
-    from labelnoise.noise.spec import canonical, normal_name
+    from labelnoise.noise.names import normal_name
+    from labelnoise.noise.spec import canonical
 
     if rate is None and normal_name(noise) not in ("none", "given"):
         raise UserError(f"Noise '{noise}' needs a rate. Add one, such as --rate 0.2.")

@@ -13,11 +13,11 @@ from typer import Argument, Option
 from labelnoise.bench.cli import options
 from labelnoise.bench.settings import database_path
 from labelnoise.errors import UserError
-from labelnoise.store.printing import as_csv, as_json, as_table, plain
+from labelnoise.store.printing import as_csv, as_json, as_table, counted, plain, print_document
 
 if TYPE_CHECKING:
     from labelnoise.store.forgetting import Removal
-    from labelnoise.store.records import Cell, Failure, Run
+    from labelnoise.store.records import Failure, Run
 
 logger = logging.getLogger(__name__)
 
@@ -42,8 +42,11 @@ def query(
     """Run read-only SQL on the results."""
     from labelnoise.store.query import run_query
 
-    render = {Format.table: as_table, Format.csv: as_csv, Format.json: as_json}[style]
-    print(render(*run_query(database_path(config, db), sql)))
+    answer = run_query(database_path(config, db), sql)
+    if style == Format.csv:
+        print_document(as_csv(*answer))
+    else:
+        print(as_json(*answer) if style == Format.json else as_table(*answer))
 
 
 def status(grid: Grid = None, config: options.Config = None, db: options.Database = None) -> None:
@@ -53,13 +56,13 @@ def status(grid: Grid = None, config: options.Config = None, db: options.Databas
 
     with Store(database_path(config, db)) as store:
         state = progress(store, grid)
-    print(f"{store.path} holds {_count(state.current, 'current run')} and {state.superseded:,} superseded.")
+    print(f"{store.path} holds {counted(state.current, 'current run')} and {state.superseded:,} superseded.")
     if state.grids:
         print("\n" + as_table(GridCount._fields, state.grids))
     for group in state.failures[:LISTED]:
         print(f"\n{len(group):,} failed: {plain(' '.join(group[0].message.split()))}")
         for failure in group[:3]:
-            print(plain(f"  {failure.cell.run_id}  {_describe(failure.cell)}"))
+            print(plain(f"  {failure.cell.run_id}  {failure.cell.describe()}"))
         print(f"  {_next_step(group[0])} `bench show RUN_ID` has the traceback.")
     if len(state.failures) > LISTED:
         print("\nThere are more failures: bench query \"SELECT * FROM grid_results WHERE status = 'failed'\"")
@@ -196,7 +199,7 @@ def forget(
 def _announce(removal: "Removal") -> str:
     cells = sum(map(len, removal.added_cells.values()))
     counts = {"finished run": len(removal.runs), "failure": len(removal.failures), "added grid cell": cells}
-    summary = ", ".join(_count(number, noun) for noun, number in counts.items() if number)
+    summary = ", ".join(counted(number, noun) for noun, number in counts.items() if number)
     print(f"This removes {summary}.")
     if removal.methods:
         rows = [(*names, number) for names, number in sorted(removal.methods.items())]
@@ -225,7 +228,7 @@ def export(
 
     with Store(database_path(config, db)) as store:
         count = write_export(store, file, grid=grid, predictions=predictions)
-    print(f"Wrote {_count(count, 'run')} to {file}.")
+    print(f"Wrote {counted(count, 'run')} to {file}.")
 
 
 def import_(
@@ -246,20 +249,11 @@ def import_(
                 continue
             imported = merge(store, entries, file.name)
             outdated = f" ({imported.outdated:,} of them superseded)" if imported.outdated else ""
-            print(f"{file}: {_count(imported.new, 'new run')}{outdated}, {imported.known:,} already stored.")
+            print(f"{file}: {counted(imported.new, 'new run')}{outdated}, {imported.known:,} already stored.")
             for difference in imported.differences[:LISTED]:
                 logger.warning("%s: %s. The stored one was kept.", file, plain(difference))
             if len(imported.differences) > LISTED:
                 logger.warning("%s: %d more differ.", file, len(imported.differences) - LISTED)
-
-
-def _describe(cell: "Cell") -> str:
-    names = [cell.dataset, cell.backbone, cell.method, cell.variant, f"{cell.noise} {cell.rate:g}", f"seed {cell.seed}"]
-    return ", ".join(filter(None, names))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _short_table(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

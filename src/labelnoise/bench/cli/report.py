@@ -12,6 +12,7 @@ from typer import Argument, Option
 from labelnoise.bench.cli.options import Backbones, Config, Database, Datasets, Methods, Noises, Rates, Seeds
 from labelnoise.errors import UserError
 from labelnoise.reports.measures import ACCURACY, MEASURES, measure_named
+from labelnoise.store.printing import print_document
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -147,9 +148,7 @@ def _print(results: list["Result"], output: Format, names: Collection[str]) -> N
         terminal.show_tables(tables, _console())
     else:
         write = {Format.MARKDOWN: markdown.to_markdown, Format.LATEX: latex.to_latex, Format.CSV: sheets.cells_csv}
-        # A redirected stream on Windows would otherwise use a code page that lacks most scripts.
-        sys.stdout.flush()
-        sys.stdout.buffer.write(write[output](tables).encode("utf-8"))
+        print_document(write[output](tables))
 
 
 def _console() -> "Console":

@@ -18,6 +18,7 @@ from labelnoise.reports.site import boards, charts, links, plots
 from labelnoise.reports.site.folder import publish
 from labelnoise.reports.site.panels import Panel, parameters
 from labelnoise.reports.tables import build_tables
+from labelnoise.store.printing import as_csv, counted
 from labelnoise.store.store import Store
 
 File = tuple[str, str]
@@ -50,6 +51,7 @@ class Site:
         )
         self.jinja.globals |= {call.__name__: call for call in (caveats, command, kinds, oracle, outcomes, parameters)}
         self.jinja.globals |= {
+            "counted": counted,
             "links": links,
             "frame": charts,
             "subjects": self.subjects,
@@ -92,7 +94,7 @@ class Site:
         # The byte-order mark tells Excel that the files are UTF-8.
         yield "data/runs.csv", "\ufeff" + sheets.runs_csv(self.results)
         yield "data/cells.csv", "\ufeff" + sheets.cells_csv(self.tables)
-        yield "data/curves.csv", "\ufeff" + sheets.to_csv(["run_id", "epoch", *plots.CURVES], self._epochs())
+        yield "data/curves.csv", "\ufeff" + as_csv(["run_id", "epoch", *plots.CURVES], self._epochs())
 
     def _page(self, path: str, template: str, **context: object) -> File:
         return path, self.jinja.get_template(template).render(page=path, root="../" * path.count("/"), **context)
