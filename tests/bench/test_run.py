@@ -33,6 +33,9 @@ def test_a_grid_trains_equal_cells_once_and_a_second_run_trains_nothing(bench, t
         ("symmetric", 0.3),
     ]
 
+    clean = bench("report", "--grid", "toy", "--noise", "none").out
+    assert "clean" in clean and "pairflip" not in clean
+
     stored = query("SELECT * FROM results ORDER BY run_id")
     second = run(bench, "--grid", "toy")
     assert "Trained 0" in second.err and "elr" in second.out and first.out.startswith(second.out)
@@ -156,6 +159,7 @@ def test_a_folder_called_datasets_is_no_trouble(bench, toy):
     [
         ("--grid tou", "Did you mean 'toy'"),
         ("--method coteaching", "Did you mean 'co-teaching'"),
+        ("--method \x1b[2J", "'\\x1b[2J'"),
         ("--dataset trek", "Did you mean 'trec'"),
         ("--backbone frozn", "Did you mean 'frozen'"),
         ("--grid --noise symetric", "Did you mean 'symmetric'"),
@@ -274,6 +278,7 @@ def test_listings_hold_built_in_names_and_the_users(bench, toy, axis, names):
 
 def test_fetch_leaves_a_grid_ready_to_run_without_its_source(bench, mirror, monkeypatch):
     assert "trec" in bench("fetch", "--grid", "quick", "--backbone", "bow").out
+    assert "5,452 training and 500 test rows" in bench("data", "fetch", "trec").out
     monkeypatch.delenv("BENCH_DATA_MIRROR")
     monkeypatch.setattr("socket.socket.connect", lambda *arguments: pytest.fail("reached for the network"))
     assert bench("run", "--grid", "quick", "--backbone", "bow", "--dry-run").out.startswith("125 runs")

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from labelnoise.errors import UserError
 from labelnoise.noise.catalogue import BUILT_IN
 from labelnoise.noise.matrices import Pairflip
-from labelnoise.noise.spec import canonical, normal_name
+from labelnoise.noise.names import normal_name
+from labelnoise.noise.spec import canonical
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ from labelnoise.bench.teachers import teacher_for, teacher_for_counting, teacher
 from labelnoise.errors import UserError
 from labelnoise.store.database import format_version
 from labelnoise.store.inbox import Inbox
+from labelnoise.store.printing import counted
 from labelnoise.store.store import DatabaseLocked, Store
 
 logger = logging.getLogger(__name__)
@@ -117,13 +118,13 @@ class GridRun:
 
     def _describe(self, backlog: Backlog) -> str:
         counts = f"{backlog.stored} stored, {len(backlog.hopeless)} failed, {len(backlog.runs)} to train"
-        text = f"{len(self.runs)} run{'s' * (len(self.runs) != 1)}: {counts}."
+        text = f"{counted(len(self.runs), 'run')}: {counts}."
         if not backlog.runs:
             return text
         on_ray = self.options.executor == "ray"
         workers = min((self.options.workers or 1) if on_ray else len(self._slots), len(backlog.runs))
         duration = spell_duration(max(max(backlog.seconds.values()), sum(backlog.seconds.values()) / workers))
-        return f"{text} Roughly {duration} with {workers} worker{'s' * (workers > 1)}, once the texts are encoded."
+        return f"{text} Roughly {duration} with {counted(workers, 'worker')}, once the texts are encoded."
 
     def _record_plan(self, store: Store) -> bool:
         with suppress(DatabaseLocked):

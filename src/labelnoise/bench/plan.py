@@ -17,7 +17,8 @@ from labelnoise.errors import UserError
 from labelnoise.hashing import fingerprint
 from labelnoise.methods.toolkit.base import Method
 from labelnoise.noise.apply import apply_noise
-from labelnoise.noise.spec import NoiseSpec, canonical, normal_name
+from labelnoise.noise.names import normal_name
+from labelnoise.noise.spec import NoiseSpec, canonical
 from labelnoise.noise.teacher import Teacher
 from labelnoise.store.records import Cell, GridCell, Subject
 

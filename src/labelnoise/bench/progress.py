@@ -9,17 +9,11 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from labelnoise.bench.schedule import spell_duration
-from labelnoise.store.records import Cell, Failure, Run
+from labelnoise.store.records import Failure, Run
 
 logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LINES = 5
-
-
-def describe(cell: Cell) -> str:
-    method = f"{cell.method} ({cell.variant})" if cell.variant else cell.method
-    noise = f"{cell.noise} {cell.rate * 100:g}%" if cell.rate else f"noise {cell.noise}"
-    return f"{method} on {cell.dataset}, {cell.backbone}, {noise}, seed {cell.seed}"
 
 
 class GridProgress:
@@ -62,14 +56,14 @@ class GridProgress:
             self._count, self._done = self._count + 1, self._done + estimate
             if isinstance(outcome, Failure):
                 self._failed += 1
-                logger.warning("Run %s failed (%s): %s", cell.run_id, describe(cell), outcome.message)
+                logger.warning("Run %s failed (%s): %s", cell.run_id, cell.describe(), outcome.message)
                 if self._debug:
                     logger.info("%s", outcome.traceback)
                 continue
             self._expected, self._took = self._expected + estimate, self._took + outcome.seconds
             is_due = self._count == len(self._estimates) or monotonic() - self._reported > _SECONDS_BETWEEN_LINES
             if self._bar.disable and is_due:
-                logger.info("%s. Just finished: %s", self._state(working), describe(cell))
+                logger.info("%s. Just finished: %s", self._state(working), cell.describe())
                 self._reported = monotonic()
         self._bar.update(self._task, completed=self._done, description=self._state(working))
 

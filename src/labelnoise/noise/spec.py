@@ -9,10 +9,8 @@ from labelnoise.hashing import fingerprint
 from labelnoise.noise.base import ClassNoise, Noise
 from labelnoise.noise.catalogue import BUILT_IN, Clean, Given
 from labelnoise.noise.mixture import Mixture
-from labelnoise.noise.names import merge, normal_name, parse, spell
+from labelnoise.noise.names import merge, parse, spell
 from labelnoise.noise.teacher import InstanceDependent
-
-__all__ = ["NoiseSpec", "canonical", "normal_name"]
 
 
 @dataclass(frozen=True)

@@ -123,6 +123,8 @@ def _validation_peaks(connection: Connection, rows: list[ViewRow]) -> dict[str, 
 
 def _within(rows: list[ViewRow], scope: Scope) -> list[ViewRow]:
     """Refuses a value that matches nothing, because a silent gap would pass for a missing result."""
+    if "none" in scope.axes.get("noise", ()):  # a grid usually asks for its clean runs as some noise at rate 0
+        rows = [row._replace(noise="none") if row.canonical_noise == "none" else row for row in rows]
     for axis, wanted in scope.axes.items():
         known = {getattr(row, axis) for row in rows}
         for value in wanted:

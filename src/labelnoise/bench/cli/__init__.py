@@ -9,6 +9,7 @@ from typer import Typer
 
 from labelnoise.bench.cli import conformance, data, database, listing, report, run
 from labelnoise.errors import UserError
+from labelnoise.store.printing import plain
 
 app = Typer(
     name="bench",
@@ -30,11 +31,15 @@ for _panel, _commands in _PANELS.items():
 app.add_typer(data.app, name="data", rich_help_panel="Set up")
 
 
+def _tell(message: str) -> None:
+    # The stream is looked up each time, because a progress bar swaps it to keep itself at the bottom.
+    print("\n".join(map(plain, message.split("\n"))), file=sys.stderr, flush=True)
+
+
 class _StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        # Looked up each time, because a progress bar swaps the stream to keep itself at the bottom.
-        print(prefix + record.getMessage(), file=sys.stderr, flush=True)
+        _tell(prefix + record.getMessage())
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -46,12 +51,9 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(arguments, prog_name="bench")
     except UserError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        _tell(f"Error: {error}")
         sys.exit(2)
     except OSError as error:
         place = f": {error.filename}" if error.filename else ""
-        print(
-            f"Error: {error.strerror or error}{place}. Check the path, its permissions and the free space.",
-            file=sys.stderr,
-        )
+        _tell(f"Error: {error.strerror or error}{place}. Check the path, its permissions and the free space.")
         sys.exit(2)

@@ -18,9 +18,19 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-app = Typer(help="Inspect, corrupt and build data.", no_args_is_help=True)
+app = Typer(help="Fetch, inspect, corrupt and build data.", no_args_is_help=True)
 
 DatasetName = Annotated[str, Argument(metavar="DATASET", help="A built-in dataset, or one from the settings.")]
+
+
+@app.command()
+def fetch(name: DatasetName, config: Config = None) -> None:
+    """Download a dataset into the cache. `bench fetch` gets everything that a grid needs."""
+    from labelnoise.bench.settings import load_settings
+    from labelnoise.datasets.catalogue import load_dataset
+
+    dataset = load_dataset(name, load_settings(config).datasets)
+    print_line(f"{dataset.name} is ready: {len(dataset.train):,} training and {len(dataset.test):,} test rows.")
 
 
 @app.command()
