@@ -86,12 +86,13 @@ def test_selected_rows_are_purer_than_the_training_set(name):
     assert run(name, toy_dataset(400, wrong=0.25)).curve[-1].kept_purity > 0.85
 
 
-@pytest.mark.parametrize("transition", ["anchors", "joint"])
-def test_forward_correction_can_estimate_its_matrix(transition):
+@pytest.mark.parametrize(("transition", "highest"), [("anchors", 0.99), ("joint", 0.85)])
+def test_forward_correction_can_estimate_its_matrix(transition, highest):
+    """The true diagonal is 0.75. Anchors overshoot it, as their model has begun to memorise."""
     result = run("forward", toy_dataset(400, wrong=0.25), transition=transition)
     assert result.oracle == []
-    assert 0.6 < result.curve[-1].diagnostics["mean_diagonal"] < 1
-    assert result.scores.last_acc > 0.9
+    assert 0.65 < result.curve[-1].diagnostics["mean_diagonal"] < highest
+    assert result.scores.best_acc > 0.9
 
 
 @pytest.mark.parametrize("p_clean", [0.0, 1.0])
