@@ -150,8 +150,8 @@ def test_a_new_loss_takes_under_twenty_lines():
 @pytest.mark.slow
 def test_plug_in_methods_noise_and_backbones_run_in_workers(bench, query):
     settings = "--config", EXAMPLES / "bench.toml", "--db", "results.db"
-    assert bench("run", "--grid", "--seed", 0, "--set", "epochs=2", "--workers", 1, *settings).status == 0
-    assert query("SELECT count(*), min(last_acc) > 0.4, min(noise) FROM results") == [(7, 1, "neighbours")]
+    assert bench("run", "--grid", "--seed", 0, "--workers", 1, *settings).status == 0
+    assert query("SELECT count(*), min(last_acc) > 0.5, min(noise) FROM results") == [(7, 1, "neighbours")]
 
 
 FIT = """
