@@ -3,7 +3,7 @@
 import random
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -22,12 +22,12 @@ from labelnoise.datasets.dataset import Dataset
 from labelnoise.datasets.splits import text_groups
 from labelnoise.errors import UserError
 from labelnoise.hashing import fingerprint, random_stream
-from labelnoise.methods.toolkit.base import Method
+from labelnoise.methods.toolkit.base import Checkpoint, Method
 from labelnoise.methods.toolkit.task import Oracle, Task
 from labelnoise.noise.noisy import NoisyData, NoisyRows
 from labelnoise.plugins import version_of
 from labelnoise.reports.selection import scores
-from labelnoise.store.records import Cell, Failure, Run
+from labelnoise.store.records import Cell, Epoch, Failure, Run
 
 DEVICE_ERROR = "device error"
 """How a failure's message starts if its worker can no longer be trusted."""
@@ -76,7 +76,8 @@ def _explain(error: Exception) -> tuple[str, bool]:
     return f"{type(error).__name__}: {text}", not isinstance(error, OSError | ImportError)
 
 
-def train(job: Job, dataset: Dataset) -> Run:
+def train(job: Job, dataset: Dataset, watch: Callable[[Epoch, Checkpoint], None] | None = None) -> Run:
+    """`watch` sees each checkpoint once it is judged, before the method trains on."""
     method, backbone, noisy = job.method, job.backbone, job.noisy
     if code_hash(method, backbone) != job.code:
         raise UserError(
@@ -106,6 +107,8 @@ def train(job: Job, dataset: Dataset) -> Run:
         for number, checkpoint in enumerate(method.model_copy(deep=True).fit(task), 1):
             epoch, predictions = judge.epoch(number, checkpoint)
             curve.append(epoch)
+            if watch:
+                watch(epoch, checkpoint)
     if not curve:
         raise ValueError(f"`fit` of '{method.name}' yielded no checkpoint")
     detection_ap, detection_auroc = judge.detection(checkpoint)

@@ -13,7 +13,7 @@ from labelnoise.errors import UserError, unknown_name
 from labelnoise.noise.user import NoiseFiles
 
 DEFAULT_FILE = Path("bench.toml")
-BUILT_IN_GRIDS = Path(__file__).with_name("grids.toml")
+BUILT_IN_GRIDS = Path(__file__).with_name("grids")
 AD_HOC = "adhoc"
 """The name under which runs are recorded that flags alone asked for."""
 
@@ -58,7 +58,8 @@ class Settings(BaseModel):
         return self.with_full_paths(self).model_copy(update=tables)
 
     def all_grids(self) -> dict[str, Grid]:
-        return _read(BUILT_IN_GRIDS).grids | self.grids
+        files = sorted(BUILT_IN_GRIDS.glob("*.toml"))
+        return {name: grid for file in files for name, grid in _read(file).grids.items()} | self.grids
 
     def grid(self, name: str) -> Grid:
         grids = self.all_grids()
