@@ -18,8 +18,10 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from labelnoise.backbones.devices import best_device, fastest_precision
+from labelnoise.backbones.devices import Compute, best_device, fastest_precision
+from labelnoise.backbones.kernels import Linear
 from labelnoise.backbones.pretrained import MINILM, load_encoder, tokenize
+from labelnoise.backbones.recipe import Precision
 from labelnoise.datasets.catalogue import load_dataset
 
 # Training rows and epochs. Every case has 500 test rows.
@@ -28,7 +30,7 @@ SETTINGS = '[datasets.timed]\ntrain = "train.csv"\ntest = "test.csv"\nlanguage =
 OURS = """
 import json, sys, time
 from transformers import AutoModel, AutoTokenizer
-import labelnoise.bench.grid_run
+import labelnoise.bench.grid_run, sklearn.metrics
 from labelnoise import load_results, run_grid
 
 start = time.perf_counter()
@@ -39,15 +41,17 @@ print(json.dumps({"seconds": seconds, "accuracies": list(load_results("curves", 
 """
 
 
-def peak_flops() -> float:
-    """The best rate of large fp32 matrix products."""
-    a, device, rates = torch.randn(2048, 2048, device=best_device()), best_device(), []
-    for _ in range(12):
-        start = time.perf_counter()
-        a @ a
-        if device.type == "cuda":
-            torch.cuda.synchronize()
-        rates.append(2 * len(a) ** 3 / (time.perf_counter() - start))
+def peak_flops(precision: Precision) -> float:
+    """The best rate of large matrix products, by torch's kernel or ours."""
+    device, rates = best_device(), []
+    a, layer = torch.randn(2048, 2048, device=device), Linear(2048, 2048, device=device)
+    with torch.no_grad(), Compute(device, precision).autocast():
+        for product in [layer, a.matmul] * 12:
+            start = time.perf_counter()
+            product(a)
+            if device.type == "cuda":
+                torch.cuda.synchronize()
+            rates.append(2 * len(a) ** 3 / (time.perf_counter() - start))
     return max(rates)
 
 
@@ -65,7 +69,7 @@ def timed(folder: Path, *arguments: object) -> tuple[float, float]:
     return result["seconds"], result["accuracies"][-1]
 
 
-def measure(name: str, folder: Path, peak: float) -> None:
+def measure(name: str, folder: Path, peaks: dict[Precision, float]) -> None:
     dataset, (count, epochs), texts = load_dataset(name, {}), CASES[name], {}
     for part, rows, size in (("train", dataset.train, count), ("test", dataset.test, 500)):
         frame = pd.DataFrame({"text": rows.texts, "label": rows.labels}).sample(size, random_state=0)
@@ -77,11 +81,11 @@ def measure(name: str, folder: Path, peak: float) -> None:
     plain, plain_accuracy = timed(folder, baseline, "train.csv", "test.csv", "--epochs", epochs)
     # A training step costs three forward passes, and scoring the rows a fourth.
     flops = epochs * (4 * forward_flops(texts["train"]) + forward_flops(texts["test"]))
-    for precision in dict.fromkeys(["fp32", fastest_precision(best_device())]):
+    for precision, peak in peaks.items():
         seconds, accuracy = timed(folder, "-c", OURS, epochs, precision)
         print(
             f"{name} {precision}: {plain / seconds:.2f}x ({plain:.0f} s against {seconds:.0f} s), "
-            f"{flops / seconds / peak:.0%} of the fp32 peak, accuracy {accuracy:.1%} (baseline {plain_accuracy:.1%})",
+            f"{flops / seconds / peak:.0%} of its peak, accuracy {accuracy:.1%} (baseline {plain_accuracy:.1%})",
             flush=True,
         )
 
@@ -89,11 +93,13 @@ def measure(name: str, folder: Path, peak: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("cases", nargs="*", default=list(CASES))
-    cases, peak = parser.parse_args().cases, peak_flops()
-    print(f"{best_device()}, {torch.get_num_threads()} threads, fp32 peak {peak / 1e9:.0f} GFLOP/s", flush=True)
+    cases = parser.parse_args().cases
+    peaks = {precision: peak_flops(precision) for precision in ("fp32", fastest_precision(best_device()))}
+    rates = ", ".join(f"{precision} {peak / 1e9:.0f}" for precision, peak in peaks.items())
+    print(f"{best_device()}, {torch.get_num_threads()} threads, peak GFLOP/s: {rates}", flush=True)
     for name in cases:
         with tempfile.TemporaryDirectory() as folder:
-            measure(name, Path(folder), peak)
+            measure(name, Path(folder), peaks)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,12 @@
 """Layers that several backbones use."""
 
+from functools import cache
+
 import numpy as np
 import torch
 from torch import Tensor, nn
+
+from labelnoise.backbones.kernels import Linear, Tanh
 
 
 class Dropout(nn.Module):
@@ -23,13 +27,19 @@ class Dropout(nn.Module):
         if x.device.type != "cpu":
             return nn.functional.dropout(x, self.p)
         draws = self.bits.random_raw((x.numel() + 3) // 4).view(np.uint16)[: x.numel()]
-        scale = (draws >= self.dropped) * np.float32(1 / (1 - self.p))
-        return (x * torch.from_numpy(scale).view(x.shape)).to(x.dtype)
+        scale = (draws.reshape(x.shape) >= self.dropped) * _bit_pattern(1 / (1 - self.p), x.dtype)
+        return x * torch.from_numpy(scale).view(x.dtype)
+
+
+@cache
+def _bit_pattern(number: float, dtype: torch.dtype) -> np.integer:
+    """NumPy has no bf16, but a mask times this integer has the right bits."""
+    return torch.tensor([number], dtype=dtype).view(torch.uint8).numpy().view(f"i{dtype.itemsize}")[0]
 
 
 def tanh_head(width: int, hidden: int, classes: int) -> nn.Module:
     """The classifier that Cheng et al. put on BERT."""
-    return nn.Sequential(nn.Linear(width, hidden), nn.Tanh(), Dropout(0.1), nn.Linear(hidden, classes))
+    return nn.Sequential(Linear(width, hidden), Tanh(), Dropout(0.1), nn.Linear(hidden, classes))
 
 
 class Standardise(nn.Module):
@@ -45,7 +55,7 @@ class Standardise(nn.Module):
         self.register_buffer("scale", torch.where(deviation > 1e-6, 1 / deviation, 1))
 
     def forward(self, x: Tensor) -> Tensor:
-        return (x - self.mean) * self.scale
+        return (x - self.mean).mul_(self.scale)
 
 
 class PartialEmbedding(nn.Module):

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from labelnoise.backbones.inputs import Indices, Tokens, to_device
+from labelnoise.backbones.kernels import linear
 from labelnoise.backbones.layers import Dropout
 
 Pooling = Literal["first", "mean"]
@@ -100,12 +101,13 @@ class PackedEncoder(nn.Module):
 
     def _layer(self, layer: Any, x: Tensor, blocks: Blocks, only: Tensor | None = None) -> Tensor:
         project, merge = layer.attention.self, layer.attention.output
-        keys, values = blocks.split(project.key(x), self.heads), blocks.split(project.value(x), self.heads)
+        keys, values = (blocks.split(linear(part, x), self.heads) for part in (project.key, project.value))
         x = x if only is None else x.index_select(0, only)
-        queries = blocks.split(project.query(x), self.heads, only is not None)
+        queries = blocks.split(linear(project.query, x), self.heads, only is not None)
         attended = blocks.join(list(map(self._attend, queries, keys, values, blocks.masks)), only is not None)
-        x = merge.LayerNorm(x + self.dropout(merge.dense(attended)))
-        return layer.output.LayerNorm(x + self.dropout(layer.output.dense(layer.intermediate(x))))
+        x = merge.LayerNorm(x + self.dropout(linear(merge.dense, attended)))
+        inner = layer.intermediate.intermediate_act_fn(linear(layer.intermediate.dense, x))
+        return layer.output.LayerNorm(x + self.dropout(linear(layer.output.dense, inner)))
 
     def _attend(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
         p = self.attention_dropout.p if self.training else 0

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import JsonValue
-from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 from torch import Tensor
 
 from labelnoise.backbones.inputs import Inputs
@@ -71,9 +70,7 @@ class Judge:
         return Epoch(
             epoch=number,
             test_acc=float((predictions == self.test.labels).mean()),
-            test_f1=f1_score(
-                self.test.labels, predictions, labels=np.unique(self.test.labels), average="macro", zero_division=0
-            ),
+            test_f1=macro_f1(self.test.labels, predictions),
             val_acc=_share(self.predict(model, self.validation) == self.validation.labels),
             train_loss=train_loss,
             fit_right=fit_right,
@@ -85,6 +82,8 @@ class Judge:
 
     def detection(self, checkpoint: Checkpoint) -> tuple[float | None, float | None]:
         """Average precision and AUROC of the suspicion scores, where there are right and wrong labels to tell apart."""
+        from sklearn.metrics import average_precision_score, roc_auc_score  # slow to import, and planning needs none
+
         if checkpoint.suspicion is None:
             return None, None
         suspicion = _checked(checkpoint.suspicion, self.train.labels.shape, "`suspicion`")
@@ -92,6 +91,15 @@ class Judge:
             return None, None
         # Summed in floating point, a perfect ranking's precision can come out a hair above 1.
         return min(1.0, average_precision_score(self.wrong, suspicion)), min(1.0, roc_auc_score(self.wrong, suspicion))
+
+
+def macro_f1(labels: Labels, predictions: Labels) -> float:
+    """Over the classes in `labels`. scikit-learn's takes as long as a tenth of an epoch on cached vectors."""
+    size = max(labels.max(), predictions.max()) + 1
+    hits, present, predicted = (
+        np.bincount(each, minlength=size) for each in (labels[labels == predictions], labels, predictions)
+    )
+    return float((2 * hits[present > 0] / (present + predicted)[present > 0]).mean())
 
 
 def _checked(values: Tensor | ArrayLike, shape: tuple[int, ...], what: str) -> NDArray[np.float64]:

@@ -28,11 +28,15 @@ class Trainer:
         """Comes before any job, because a job may hold a plug-in's classes."""
         import torch
 
+        from labelnoise.backbones.devices import keep_freed_memory
+
         torch.set_num_threads(threads)
+        keep_freed_memory()
         for plugin in plugins:
             plugin.load()
-        # The first optimiser imports much of torch, which would add seconds to the first run's recorded time.
+        # These, and the first optimiser, import a great deal, which would add seconds to the first run's time.
         importlib.import_module("labelnoise.bench.runner")
+        importlib.import_module("sklearn.metrics")
         torch.optim.SGD([torch.zeros(1)])
 
     def train(self, job: "Job", dataset: Dataset | None) -> "Run | Failure":

@@ -1,0 +1,62 @@
+"""Faster kernels for a processor. The mathematics is torch's, and only the rounding differs."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+# For fp32, torch calls MKL, which on AMD processors is up to a third slower than the oneDNN that it also ships.
+_HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(x, weight)
+        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        (x, weight), (of_x, of_weight, of_bias) = context.saved_tensors, context.needs_input_grad
+        return (
+            _OneDnnLinear.apply(gradient, weight.T, None) if of_x else None,
+            _OneDnnLinear.apply(gradient.T, x.T, None) if of_weight else None,
+            gradient.sum(0) if of_bias else None,
+        )
+
+
+class _NumPyTanh(torch.autograd.Function):
+    """NumPy's is vectorised for every processor, and eight times as fast as MKL's on AMD."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor) -> Tensor:
+        y = torch.from_numpy(np.tanh(x.detach().numpy()))
+        context.save_for_backward(y)
+        return y
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        return torch.ops.aten.tanh_backward(gradient, *context.saved_tensors)
+
+
+def _is_plain(x: Tensor) -> bool:
+    """An fp32 matrix on a processor. `torch.func` cannot see into our kernels, so it gets torch's."""
+    special = torch.is_autocast_enabled("cpu") or torch._C._are_functorch_transforms_active()
+    return x.is_cpu and x.dtype == torch.float32 and x.dim() == 2 and len(x) > 0 and not special
+
+
+def linear(layer: nn.Linear, x: Tensor) -> Tensor:
+    if _HAS_ONEDNN and _is_plain(x):
+        return _OneDnnLinear.apply(x, layer.weight, layer.bias)
+    return nn.functional.linear(x, layer.weight, layer.bias)
+
+
+class Linear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        return linear(self, x)
+
+
+class Tanh(nn.Tanh):
+    def forward(self, x: Tensor) -> Tensor:
+        return _NumPyTanh.apply(x) if _is_plain(x) else x.tanh()

@@ -1,0 +1,45 @@
+import pytest
+import torch
+from torch import nn
+
+from labelnoise.backbones.kernels import Linear, Tanh
+
+
+def ours_and_torchs():
+    torch.manual_seed(0)
+    ours, stock = nn.Sequential(Linear(24, 16), Tanh()), nn.Sequential(nn.Linear(24, 16), nn.Tanh())
+    stock.load_state_dict(ours.state_dict())
+    return ours, stock
+
+
+@pytest.mark.parametrize("shape", [(33, 24), (1, 24), (0, 24), (24,), (2, 3, 24)])
+def test_values_and_gradients_are_torchs(shape):
+    def results(layers):
+        x = torch.randn(shape, generator=torch.Generator().manual_seed(1), requires_grad=True)
+        y = layers(x)
+        return y, *torch.autograd.grad(y.square().sum(), [x, *layers.parameters()])
+
+    torch.testing.assert_close(*map(results, ours_and_torchs()))
+
+
+def test_a_method_can_take_gradients_of_gradients():
+    def penalty_gradients(layers):
+        x = torch.linspace(-2, 2, 5 * 24).view(5, 24).requires_grad_()
+        (slope,) = torch.autograd.grad(layers(x).sum(), x, create_graph=True)
+        return torch.autograd.grad(slope.square().sum(), list(layers.parameters()))
+
+    torch.testing.assert_close(*map(penalty_gradients, ours_and_torchs()))
+
+
+def test_a_method_can_take_a_gradient_for_each_row():
+    def row_gradients(layers):
+        x = torch.linspace(-2, 2, 5 * 24).view(5, 1, 24)
+        return torch.func.vmap(torch.func.grad(lambda row: layers(row).sum()))(x)
+
+    torch.testing.assert_close(*map(row_gradients, ours_and_torchs()))
+
+
+def test_mixed_precision_is_respected():
+    ours, _ = ours_and_torchs()
+    with torch.autocast("cpu", torch.bfloat16):
+        assert ours(torch.ones(2, 24)).dtype == torch.bfloat16
