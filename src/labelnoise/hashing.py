@@ -9,8 +9,7 @@ import numpy as np
 
 def fingerprint(*parts: object) -> str:
     """Sixteen hex digits for JSON values and NumPy arrays. The order of a mapping's keys does not matter."""
-    text = json.dumps(parts, sort_keys=True, default=_array_digest)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return hashlib.sha256(_ENCODER.encode(parts).encode()).hexdigest()[:16]
 
 
 def _array_digest(value: object) -> object:
@@ -18,6 +17,9 @@ def _array_digest(value: object) -> object:
         raise TypeError(f"cannot fingerprint a {type(value).__name__}")
     portable = value.astype("<f8" if value.dtype.kind == "f" else "<i8")
     return [value.shape, hashlib.sha256(portable.tobytes()).hexdigest()]
+
+
+_ENCODER = json.JSONEncoder(sort_keys=True, default=_array_digest)
 
 
 def file_sha256(path: Path) -> str:

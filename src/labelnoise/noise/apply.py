@@ -43,8 +43,8 @@ def apply_noise(
         true = np.concatenate([true, np.full(len(added), NO_CLASS)])
 
     # Position must tell a method nothing: files are often sorted by class, and added texts would come last.
-    rows = np.flatnonzero(np.concatenate([~held, added]))
-    rows = rows[np.argsort(random_stream(seed, "row order").random(len(given))[rows], kind="stable")]
+    order = _row_order(len(given), seed)
+    rows = order[np.concatenate([~held, added])[order]].astype(np.int64)
     train, checked = (
         NoisyRows(part, given[part], None if true is None else true[part]) for part in (rows, np.flatnonzero(held))
     )
@@ -63,7 +63,13 @@ def apply_noise(
     )
 
 
-@lru_cache(maxsize=16)
+# A plan comes back to every seed for each noise and rate.
+@lru_cache(maxsize=256)
+def _row_order(count: int, seed: int) -> NDArray[np.int32]:
+    return random_order(count, random_stream(seed, "row order")).astype(np.int32)
+
+
+@lru_cache(maxsize=256)
 def _held_out(dataset: Dataset, seed: int, share: float) -> NDArray[np.bool_]:
     if not 0 <= share < 1:
         raise UserError(f"The validation share must be from 0 to below 1, such as 0.1, not {share:g}.")
