@@ -3,6 +3,7 @@
 import json
 import platform
 import subprocess
+import time
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import distribution, version
@@ -18,6 +19,16 @@ def describe_environment() -> dict[str, str]:
         "processor": _processor(),
         "commit": _commit(),
     }
+
+
+def working_clock() -> float:
+    """Seconds on a clock that stops while this thread queues for a core, so that a busy machine inflates no run's cost.
+
+    Only Linux counts that wait. Elsewhere this is the wall clock.
+    """
+    with suppress(OSError, ValueError, IndexError):
+        return time.perf_counter() - int(Path("/proc/thread-self/schedstat").read_bytes().split()[1]) / 1e9
+    return time.perf_counter()
 
 
 def _processor() -> str:

@@ -13,6 +13,9 @@ from labelnoise.datasets.dataset import Labels
 from labelnoise.methods.toolkit.base import Checkpoint, Predictor
 from labelnoise.store.records import Epoch
 
+DIGITS = 6
+"""Of the shares in a curve: enough to tell one row in a million, where more would double the size of an export."""
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
@@ -70,9 +73,9 @@ class Judge:
         return Epoch(
             epoch=number,
             test_acc=float((predictions == self.test.labels).mean()),
-            test_f1=macro_f1(self.test.labels, predictions),
+            test_f1=round(macro_f1(self.test.labels, predictions), DIGITS),
             val_acc=_share(self.predict(model, self.validation) == self.validation.labels),
-            train_loss=train_loss,
+            train_loss=None if train_loss is None else float(f"{train_loss:.5g}"),
             fit_right=fit_right,
             fit_wrong=fit_wrong,
             kept_share=kept_share,
@@ -111,7 +114,7 @@ def _checked(values: Tensor | ArrayLike, shape: tuple[int, ...], what: str) -> N
     return array
 
 
-def _share(marks: NDArray[np.bool_], digits: int = 12) -> float | None:
+def _share(marks: NDArray[np.bool_], digits: int = DIGITS) -> float | None:
     return round(float(marks.mean()), digits) if len(marks) else None
 
 

@@ -1,7 +1,6 @@
 """One run: hands a method its task, and has each checkpoint judged."""
 
 import random
-import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ import torch
 from labelnoise.backbones.base import Backbone
 from labelnoise.backbones.devices import Compute, best_device, torch_threads
 from labelnoise.backbones.inputs import Inputs, concatenate, take
-from labelnoise.bench.environment import describe_environment
+from labelnoise.bench.environment import describe_environment, working_clock
 from labelnoise.bench.evaluation import Judge, Split
 from labelnoise.datasets.dataset import Dataset
 from labelnoise.datasets.splits import text_groups
@@ -99,7 +98,7 @@ def train(job: Job, dataset: Dataset, watch: Callable[[Epoch, Checkpoint], None]
         oracle=Oracle(**told),
     )
 
-    started, curve = time.perf_counter(), []
+    started, curve = working_clock(), []
     # Left alone, cuDNN picks algorithms that do not repeat, and rounds fp32 to TF32.
     exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
     with torch_threads(threads), exact, _seeded(job.cell.seed, compute):
@@ -137,7 +136,7 @@ def train(job: Job, dataset: Dataset, watch: Callable[[Epoch, Checkpoint], None]
         detection_auroc=detection_auroc,
         curve=curve,
         predictions=predictions.tolist(),
-        seconds=time.perf_counter() - started,
+        seconds=round(max(0, working_clock() - started), 3),
         device=compute.device_name,
         precision=compute.precision,
         environment=describe_environment() | {"threads": str(threads)},
