@@ -115,7 +115,7 @@ def oracle(results: Iterable[Result]) -> list[str]:
 
 def caveats(results: Iterable[Result]) -> list[str]:
     """A caveat that holds for only some of the methods names them."""
-    seen = dict.fromkeys((result.method, result.outcome.caveats) for result in results if result.outcome)
+    seen = dict.fromkeys((result.entrant, result.outcome.caveats) for result in results if result.outcome)
     everyone = {method for method, _ in seen}
     holders: dict[str, set[str]] = defaultdict(set)
     for method, phrases in seen:
