@@ -153,7 +153,9 @@ def _encoder(source: str, checksum: str) -> Any:
 
     # Loading draws random numbers, and a run must not depend on whether it was the first to need the model.
     with _loading(source) as folder, torch.random.fork_rng([]):
-        encoder, report = AutoModel.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
+        encoder, report = AutoModel.from_pretrained(
+            folder, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
+        )
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         raise UserError(f"The model {source} has no weights for {missing[0]}. Check that its config.json fits them.")
     if encoder.config.is_encoder_decoder:
@@ -166,7 +168,9 @@ def _tokenizer(source: str, checksum: str) -> Any:
     from transformers import AutoConfig, AutoTokenizer
 
     with _loading(source) as folder:
-        tokenizer, config = AutoTokenizer.from_pretrained(folder), AutoConfig.from_pretrained(folder)
+        # Left unset, transformers offers to run a folder's own code, and a saved model may be somebody else's.
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
     # Two fewer than the table holds, because RoBERTa and its kin count positions from 2.
     positions = getattr(config, "max_position_embeddings", tokenizer.model_max_length) - 2
     tokenizer.model_max_length = min(tokenizer.model_max_length, positions)
