@@ -60,3 +60,13 @@ class Linear(nn.Linear):
 class Tanh(nn.Tanh):
     def forward(self, x: Tensor) -> Tensor:
         return _NumPyTanh.apply(x) if _is_plain(x) else x.tanh()
+
+
+def in_common_size(x: Tensor) -> Tensor:
+    """Adds up to 15 rows, or 6%, of zeros. oneDNN compiles and keeps a kernel for each shape that it meets."""
+    if not x.is_cpu:
+        return x
+    if torch.is_autocast_enabled("cpu"):
+        x = x.to(torch.get_autocast_dtype("cpu"))  # once, and not for each layer that reads it
+    step = max(16, 2 ** (len(x).bit_length() - 5))
+    return nn.functional.pad(x, (0, 0, 0, -len(x) % step))

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from labelnoise.backbones.inputs import Indices, Tokens, to_device
-from labelnoise.backbones.kernels import linear
+from labelnoise.backbones.kernels import in_common_size, linear
 from labelnoise.backbones.layers import Dropout
 
 Pooling = Literal["first", "mean"]
@@ -19,6 +19,7 @@ Pooling = Literal["first", "mean"]
 # In attention scores for each head. Past these, another block costs less than more padding or leaving the cache.
 _MOST_PADDING = 6_000
 _LARGEST_BLOCK = 70_000
+_SHORT = 48
 
 
 def is_packable(config: Any) -> bool:
@@ -100,24 +101,30 @@ class PackedEncoder(nn.Module):
         return torch.segment_reduce(x, "mean", lengths=to_device(tokens.lengths, device), unsafe=True)
 
     def _layer(self, layer: Any, x: Tensor, blocks: Blocks, only: Tensor | None = None) -> Tensor:
-        project, merge = layer.attention.self, layer.attention.output
-        keys, values = (blocks.split(linear(part, x), self.heads) for part in (project.key, project.value))
-        x = x if only is None else x.index_select(0, only)
-        queries = blocks.split(linear(project.query, x), self.heads, only is not None)
+        project, merge, rows = layer.attention.self, layer.attention.output, in_common_size(x)
+        keys, values = (blocks.split(linear(part, rows), self.heads) for part in (project.key, project.value))
+        if only is not None:
+            x = rows = x.index_select(0, only)
+        queries = blocks.split(linear(project.query, rows), self.heads, only is not None)
         attended = blocks.join(list(map(self._attend, queries, keys, values, blocks.masks)), only is not None)
-        x = merge.LayerNorm(x + self.dropout(linear(merge.dense, attended)))
-        inner = layer.intermediate.intermediate_act_fn(linear(layer.intermediate.dense, x))
-        return layer.output.LayerNorm(x + self.dropout(linear(layer.output.dense, inner)))
+        x = merge.LayerNorm(x + self.dropout(linear(merge.dense, in_common_size(attended))[: len(x)]))
+        inner = layer.intermediate.intermediate_act_fn(linear(layer.intermediate.dense, in_common_size(x)))
+        return layer.output.LayerNorm(x + self.dropout(linear(layer.output.dense, inner)[: len(x)]))
 
     def _attend(self, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
         p = self.attention_dropout.p if self.training else 0
-        if not p or query.device.type != "cpu":
+        if not query.is_cpu:
             return nn.functional.scaled_dot_product_attention(query, key, value, mask, p)
-        # With dropout, torch's fused attention falls back on a processor to this, with its slow masks.
-        scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
-        if mask is not None:
-            scores += torch.where(mask, 0, -torch.inf)
-        return self.attention_dropout(scores.softmax(-1)) @ value
+        # In bf16, compiling a kernel for each block's shape would take longer than these small products do.
+        with torch.autocast("cpu", enabled=False):
+            query, key, value = query.float(), key.float(), value.float()
+            if not p and key.shape[2] > _SHORT:
+                return nn.functional.scaled_dot_product_attention(query, key, value, mask)
+            # torch's fused attention is slow on short texts, and with dropout falls back to this with slow masks.
+            scores = (query * query.shape[-1] ** -0.5) @ key.transpose(2, 3)
+            if mask is not None:
+                scores += torch.where(mask, 0, -torch.inf)
+            return self.attention_dropout(scores.softmax(-1)) @ value
 
 
 class StockEncoder(nn.Module):
