@@ -210,6 +210,15 @@ def test_an_export_is_imported_into_a_new_database(bench, filled):
     assert ["imported_from", "runs.jsonl.gz"] in words(bench("show", "elr", "--db", "merged.db").out)
 
 
+def test_a_report_says_which_method_is_self_reported(bench, filled):
+    bench("export", "published.jsonl.gz", "--method", "ce", "--dataset", "trec")
+    assert bench("export", "new.jsonl.gz", "--method", "elr", "--submitter", "Ann").out.startswith("Wrote 1 run ")
+    bench("import", "published.jsonl.gz", "new.jsonl.gz", "--db", "merged.db")
+    assert "self-reported by Ann (elr)" in " ".join(bench("report", "--db", "merged.db").out.split())
+    assert "self-reported by Ann" in bench("show", "elr", "--db", "merged.db").out
+    assert "self-reported" not in bench("show", "ce-new", "--db", "merged.db").out
+
+
 def test_import_reports_differences_and_skips_its_own_database(bench, filled):
     bench("export", "runs.jsonl.gz")
     filled.save([make_run(run_id="ce-new", acc=0.25)], replace=True)

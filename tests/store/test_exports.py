@@ -1,4 +1,5 @@
 import gzip
+import json
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
@@ -76,6 +77,57 @@ def test_an_export_of_one_grid_leaves_the_others_out(store):
     assert text.count(public.cell.run_id) == 2
     assert "The dataset trec" in text
     assert "secret" not in text
+
+
+@pytest.fixture
+def study(other):
+    """Two methods on two datasets, in one grid, with a teacher for each dataset."""
+    results = [make_run(dataset=d, data_hash=f"hash-{d}", method=m) for d in ("trec", "imdb") for m in ("ce", "mine")]
+    subjects = [make_subject("dataset", "trec"), make_subject("dataset", "imdb"), make_subject("method", "mine")]
+    other.save(results)
+    other.record_plan("g", list(map(asked, results)), subjects, whole=True)
+    for run in results:
+        other.save_teacher(run.data_hash, b"teacher")
+    return other
+
+
+def test_an_export_of_one_method_on_one_dataset_holds_nothing_of_the_others(study):
+    text = text_of(exported(study, methods=["mine"], datasets=["trec"]))
+    types = [json.loads(line).get("type") for line in text.splitlines()]
+    assert types == [None, "subject", "subject", "teacher", "cell", "run"]
+    assert "imdb" not in text
+    assert '"ce"' not in text
+
+
+def test_a_grid_split_by_dataset_adds_up_again(store, study):
+    for dataset in ("trec", "imdb"):
+        assert take(store, exported(study, grid="g", datasets=[dataset])).new == 2
+    assert exported(store).read_bytes() == exported(study).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"methods": ["mine", "cee"]}, "Did you mean 'ce'"),
+        ({"datasets": ["trek"]}, "Did you mean 'trec'"),
+        ({"methods": ["elr"], "datasets": ["imdb"]}, "Leave one out"),
+        *(({"submitter": name}, "--submitter takes a name") for name in (" ", "A; subset", "A\x1b[2J", "\udce9")),
+    ],
+)
+def test_a_wrong_selection_or_submitter_writes_no_file(study, options, complaint):
+    study.save([make_run(method="elr")])
+    with pytest.raises(UserError, match=complaint):
+        exported(study, **options)
+    assert not study.path.with_suffix(".jsonl.gz").exists()
+
+
+def test_a_submitters_mark_survives_import_and_stays_off_other_peoples_runs(store, study):
+    take(store, exported(study, methods=["ce"]))
+    file = exported(study, submitter=" Zoë  /lab ")
+    assert [take(store, file).differences for _ in range(2)] == [[], []]
+    results = store.frame("results")
+    assert set(zip(results.method, results.caveats, strict=True)) == {("ce", ""), ("mine", "self-reported by Zoë /lab")}
+    assert set(study.frame("results").caveats) == {""}
 
 
 @pytest.mark.parametrize("plans_whole_grid", [True, False])

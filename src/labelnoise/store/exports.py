@@ -4,14 +4,14 @@ import gzip
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
-from sqlalchemy import select
+from sqlalchemy import Row, select
 
-from labelnoise.errors import UserError
+from labelnoise.errors import UserError, unknown_name
 from labelnoise.files import atomic_path
 from labelnoise.store import grids, runs
 from labelnoise.store.models import CELL_KEY, RunRow, SubjectRow, TeacherRow, among
@@ -22,6 +22,8 @@ FORMAT = "labelnoise-export"
 VERSION = 1
 MAX_LINE_BYTES = 2**27
 """Far above any run, and a stop to a small file that unpacks into more than the memory."""
+
+_KINDS = ("dataset", "backbone", "method")
 
 
 class SubjectEntry(Record):
@@ -52,33 +54,71 @@ Entry = SubjectEntry | TeacherEntry | CellEntry | RunEntry
 _ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="type")])
 
 
-def stored_entries(store: Store, *, grid: str | None = None, predictions: bool) -> Iterator[Entry]:
-    """The database, or one grid of it, in an order that does not depend on when each run came in."""
+def stored_entries(
+    store: Store,
+    *,
+    grid: str | None = None,
+    methods: Collection[str] = (),
+    datasets: Collection[str] = (),
+    predictions: bool,
+) -> Iterator[Entry]:
+    """The database, or a part of it, in an order that does not depend on when each run came in."""
+    axes = {axis: names for axis, names in [("method", methods), ("dataset", datasets)] if names}
+
+    def is_wanted(cell: object) -> bool:
+        return all(getattr(cell, axis) in names for axis, names in axes.items())
+
     with store.reading() as connection:
         if grid is not None:
             grids.require_grid(connection, grid)
         names = grids.grid_names(connection) if grid is None else [grid]
         slots = [(name, slot) for name in names for slot in grids.load_grid(connection, name)]
+        stored = select(RunRow.run_id, RunRow.is_current, RunRow.data_hash, *(getattr(RunRow, kind) for kind in _KINDS))
+        if grid is not None:
+            stored = stored.where(among(RunRow.run_id, (slot.run_id for _, slot in slots)))
+        rows = connection.execute(stored.order_by(*CELL_KEY, RunRow.run_id)).all()
+        _require_runs(rows, axes)
+        rows, slots = list(filter(is_wanted, rows)), [(name, slot) for name, slot in slots if is_wanted(slot)]
 
-        named = {(kind, getattr(slot, kind)) for _, slot in slots for kind in ("dataset", "backbone", "method")}
+        named = {(kind, getattr(cell, kind)) for cell in [*rows, *(slot for _, slot in slots)] for kind in _KINDS}
         for row in connection.execute(select(SubjectRow).order_by(SubjectRow.kind, SubjectRow.name)):
-            if grid is None or (row.kind, row.name) in named:
+            if (grid is None and not axes) or (row.kind, row.name) in named:
                 yield SubjectEntry(subject=runs.as_record(Subject, row))
+        data_hashes = {row.data_hash for row in rows}
         for teacher in connection.execute(select(TeacherRow).order_by(TeacherRow.data_hash)):
-            yield TeacherEntry(data_hash=teacher.data_hash, blob=teacher.blob)
+            if not axes or teacher.data_hash in data_hashes:
+                yield TeacherEntry(data_hash=teacher.data_hash, blob=teacher.blob)
         for name, slot in slots:
             yield CellEntry(grid=name, declared=slot.declared, asked=slot.grid_cell())
 
-        wanted = select(RunRow.run_id, RunRow.is_current).order_by(*CELL_KEY, RunRow.run_id)
-        if grid is not None:
-            wanted = wanted.where(among(RunRow.run_id, (slot.run_id for _, slot in slots)))
-        current = {row.run_id: row.is_current for row in connection.execute(wanted)}
+        current = {row.run_id: row.is_current for row in rows}
         for run in runs.load_runs(connection, list(current), predictions=predictions):
             yield RunEntry(current=current[run.cell.run_id], run=run)
 
 
-def write_export(store: Store, file: Path, *, grid: str | None = None, predictions: bool = False) -> int:
+def _require_runs(rows: Sequence[Row], axes: Mapping[str, Collection[str]]) -> None:
+    """A misspelt name would otherwise give a file that silently lacks those runs."""
+    for axis, names in axes.items():
+        known = {getattr(row, axis) for row in rows}
+        for name in names:
+            if name not in known:
+                raise UserError(f"No run to export. {unknown_name(axis, name, known)}")
+    if axes and not any(all(getattr(row, axis) in names for axis, names in axes.items()) for row in rows):
+        raise UserError("No run matches both --method and --dataset. Leave one out.")
+
+
+def write_export(
+    store: Store,
+    file: Path,
+    *,
+    grid: str | None = None,
+    methods: Collection[str] = (),
+    datasets: Collection[str] = (),
+    predictions: bool = False,
+    submitter: str | None = None,
+) -> int:
     """Returns the number of runs. The same results give the same bytes."""
+    marks = [] if submitter is None else [_self_reported(submitter)]
     if not file.name.endswith(".jsonl.gz") or file.resolve() == store.path.resolve():
         raise UserError(f"{file} will not do for an export. Use a name of its own that ends in .jsonl.gz.")
     count = 0
@@ -90,12 +130,27 @@ def write_export(store: Store, file: Path, *, grid: str | None = None, predictio
             gzip.GzipFile(filename="", fileobj=raw, mode="wb", mtime=0) as packed,
         ):
             packed.write(_line({"format": FORMAT, "version": VERSION}))
-            for entry in stored_entries(store, grid=grid, predictions=predictions):
-                packed.write(_line(_without_folders(entry).model_dump(mode="json")))
+            for entry in stored_entries(store, grid=grid, methods=methods, datasets=datasets, predictions=predictions):
+                packed.write(_line(_marked(_without_folders(entry), marks).model_dump(mode="json")))
                 count += isinstance(entry, RunEntry)
     except OSError as error:
         raise UserError(f"Cannot write {file}: {error.strerror}. Check the path and the free space.") from error
     return count
+
+
+def _self_reported(submitter: str) -> str:
+    name = " ".join(submitter.split())
+    # The views join caveats with semicolons, and reports split them there.
+    if not (0 < len(name) <= 80 and name.isprintable()) or ";" in name:
+        raise UserError('--submitter takes a name of up to 80 characters with no semicolon, such as "A. Author".')
+    return f"self-reported by {name}"
+
+
+def _marked(entry: Entry, marks: list[str]) -> Entry:
+    if not (marks and isinstance(entry, RunEntry)):
+        return entry
+    caveats = list(dict.fromkeys([*entry.run.caveats, *marks]))
+    return entry.model_copy(update={"run": entry.run.model_copy(update={"caveats": caveats})})
 
 
 def _line(content: object) -> bytes:

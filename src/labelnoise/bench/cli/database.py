@@ -221,13 +221,26 @@ def export(
     predictions: Annotated[bool, Option("--predictions", help="Include each run's test predictions.")] = False,
     config: options.Config = None,
     db: options.Database = None,
+    dataset: options.Datasets = None,
+    method: options.Methods = None,
+    submitter: Annotated[
+        str | None, Option("--submitter", metavar="NAME", help="Mark every run as self-reported by NAME.")
+    ] = None,
 ) -> None:
     """Write the runs to a file that can be shared and imported. It holds no texts."""
     from labelnoise.store.exports import write_export
     from labelnoise.store.store import Store
 
     with Store(database_path(config, db)) as store:
-        count = write_export(store, file, grid=grid, predictions=predictions)
+        count = write_export(
+            store,
+            file,
+            grid=grid,
+            methods=method or (),
+            datasets=dataset or (),
+            predictions=predictions,
+            submitter=submitter,
+        )
     print(f"Wrote {counted(count, 'run')} to {file}.")
 
 
