@@ -201,3 +201,27 @@ def test_written_texts_come_back_unchanged(tmp_path_factory, texts, numbered):
 def test_a_place_that_cannot_be_written_is_a_user_error(tmp_path):
     with pytest.raises(UserError, match="Could not write"):
         write_csv(pd.DataFrame(RECORDS), tmp_path / "absent" / "out.csv")
+
+
+def test_an_expected_column_may_have_one_of_several_names(read):
+    content = "Exported,today\nBody,Queue\nhello,a\n"
+    assert read(content, expected=[{"text", "body"}, {"label", "queue"}]) == [["Body", "Queue"], ["hello", "a"]]
+
+
+def test_a_text_that_was_saved_as_a_formula_is_not_lost(read, caplog):
+    assert read(workbook(tickets=[["text", "label"], ["=( so sad", "a"], [None, "b"]]))[1:] == [
+        ["=( so sad", "a"],
+        ["", "b"],
+    ]
+    assert "formulas without a result were read as text, on line 2" in caplog.text
+
+
+def test_blank_rows_and_line_breaks_in_cells_do_not_count_towards_the_limit(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ROWS", 3)
+    assert read(delimited() + ",,\r\n" * 10) == [HEADER, *ROWS]
+
+
+def test_a_vast_and_nearly_empty_table_is_refused(read, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CELLS", 99)
+    with pytest.raises(UserError, match="10 columns make more than the limit of 99 cells"):
+        read("\n".join(json.dumps({f"key {number}": 1}) for number in range(10)))

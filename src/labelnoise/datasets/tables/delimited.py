@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import dropwhile, islice
 
 from labelnoise.datasets.tables.layout import Line
-from labelnoise.datasets.tables.limits import MAX_BYTES, check_size
+from labelnoise.datasets.tables.limits import MAX_BYTES, check_size, row_limit
 from labelnoise.errors import UserError
 from labelnoise.spreadsheets import unguard
 
@@ -17,16 +17,27 @@ _SAMPLE_CHARACTERS = 1 << 20
 _SAMPLE_ROWS = 200
 
 
-def read_delimited(text: str, notes: list[str]) -> list[Line]:
+def read_delimited(text: str, notes: list[str], max_rows: int | None = None) -> list[Line]:
     csv.field_size_limit(MAX_BYTES)
     if declared := re.match(r'"?sep=(.)"?(?=[\r\n])', text):
         separator, text = declared[1], text[declared.end() :]
     else:
         separator = max(SEPARATORS, key=lambda candidate: _fit(text[:_SAMPLE_CHARACTERS], candidate))
+    _check_rows(text, separator, max_rows)
     if separator == "\t" and (literal := _tabs_without_quoting(text)):
+        check_size(rows=len(literal) - 1, max_rows=max_rows)
         notes.append("its quotation marks do not pair up within their cells, so they were read as text.")
         return literal
     return _parse(text, separator)
+
+
+def _check_rows(text: str, separator: str, max_rows: int | None) -> None:
+    """Counting takes a fraction of the time and memory of reading. Blank rows, which Excel adds freely, are free."""
+    limit = row_limit(max_rows)
+    if max(text.count("\n"), text.count("\r")) > limit:
+        lines = (line[0] for line in re.finditer(r"[^\r\n]+[\r\n]*", text))
+        rows = islice(filter(any, csv.reader(lines, delimiter=separator)), limit + 2)
+        check_size(rows=sum(1 for _ in rows) - 1, max_rows=max_rows)
 
 
 def _fit(sample: str, separator: str) -> tuple[int, int]:
@@ -52,7 +63,7 @@ def _tabs_without_quoting(text: str) -> list[Line] | None:
     if len(widths) != 1:
         return None
     with suppress(UserError):
-        quoted = [line for line in _parse(text, "\t") if line.cells]
+        quoted = _parse(text, "\t")
         if len(quoted) == len(lines) or all(len(line.cells) == 1 for line in quoted):
             return None
     return lines
@@ -67,9 +78,9 @@ def _parse(text: str, separator: str) -> list[Line]:
     start = 1
     try:
         for cells in reader:
-            lines.append(Line(start, [unguard(cell) for cell in cells]))
+            if cells:
+                lines.append(Line(start, [unguard(cell) for cell in cells]))
             start = reader.line_num + 1
-            check_size(rows=len(lines) - 1)
     except csv.Error as error:
         raise UserError(
             f"the quotation marks of the row that starts on line {start} do not pair up. Put the whole cell in "

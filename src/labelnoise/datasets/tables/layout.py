@@ -1,7 +1,8 @@
 """From the lines of a sheet to a header and its rows. Whatever is left out or filled in gets a note."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import takewhile
 from statistics import median_high
 from typing import NamedTuple
@@ -9,9 +10,13 @@ from typing import NamedTuple
 import pandas as pd
 
 from labelnoise.datasets.tables.columns import column_key
+from labelnoise.datasets.tables.limits import check_size
 from labelnoise.errors import UserError
 
 _MAX_TITLE_LINES = 30
+
+Expected = Sequence[str | Collection[str]]
+"""For each column that the caller needs, its name, or the names that it may have."""
 
 
 class Line(NamedTuple):
@@ -36,14 +41,15 @@ def listed(numbers: Sequence[int], noun: str) -> str:
     return f"{noun}{'s' * (len(numbers) > 1)} {shown}{more}"
 
 
-def named_header(lines: list[Line], expected: Sequence[str]) -> int | None:
+def named_header(lines: list[Line], expected: Expected) -> int | None:
     """The position of the first line near the top that holds all the expected column names."""
-    wanted = set(map(column_key, expected))
-    matches = (at for at, line in enumerate(lines[:_MAX_TITLE_LINES]) if wanted <= set(map(column_key, line.cells)))
+    wanted = [set(map(column_key, [names] if isinstance(names, str) else names)) for names in expected]
+    keys = (set(map(column_key, line.cells)) for line in lines[:_MAX_TITLE_LINES])
+    matches = (at for at, found in enumerate(keys) if all(names & found for names in wanted))
     return next(matches, None) if wanted else None
 
 
-def to_frame(lines: list[Line], expected: Sequence[str], notes: list[str]) -> pd.DataFrame:
+def to_frame(lines: list[Line], expected: Expected, notes: list[str]) -> pd.DataFrame:
     lines = [line for line in lines if line.extent]
     if not lines:
         raise UserError("it is empty. A table needs a header row and rows below it.")
@@ -51,6 +57,7 @@ def to_frame(lines: list[Line], expected: Sequence[str], notes: list[str]) -> pd
     start = _count_titles(lines) if named is None else named
     header, body = lines[start], lines[start + 1 :]
     width = len(header.cells)
+    check_size(rows=len(body), columns=width)
 
     if long := [line.number for line in body if line.extent > width]:
         raise UserError(
@@ -87,3 +94,8 @@ def _column_names(cells: list[str]) -> list[str]:
         name if name and uses[column_key(name)] == 1 else f"{name} (column {position})".lstrip()
         for position, name in enumerate((cell.strip() for cell in cells), 1)
     ]
+
+
+def header_as_typed(name: str) -> str:
+    """Without the position that tells unnamed and repeated columns apart."""
+    return re.sub(r" ?\(column [0-9]+\)$", "", name)

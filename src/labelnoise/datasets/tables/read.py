@@ -5,7 +5,6 @@ import io
 import logging
 import re
 import zlib
-from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -13,8 +12,9 @@ import pandas as pd
 from labelnoise.datasets.tables import limits
 from labelnoise.datasets.tables.delimited import read_delimited
 from labelnoise.datasets.tables.encoding import decode
-from labelnoise.datasets.tables.layout import Line, to_frame
-from labelnoise.datasets.tables.structured import read_json, read_parquet, read_workbook
+from labelnoise.datasets.tables.layout import Expected, Line, to_frame
+from labelnoise.datasets.tables.structured import read_json, read_parquet
+from labelnoise.datasets.tables.workbook import read_workbook
 from labelnoise.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -22,14 +22,15 @@ log = logging.getLogger(__name__)
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
 
 
-def read_table(path: Path, expected: Sequence[str] = ()) -> pd.DataFrame:
+def read_table(path: Path, expected: Expected = (), *, max_rows: int | None = None) -> pd.DataFrame:
     """Every cell as text, with "" for an empty one, and without blank rows.
 
     Column names in `expected` help to find the header below title rows, and the sheet in a workbook.
+    `max_rows` lowers the limit on rows.
     """
     notes: list[str] = []
     try:
-        frame = to_frame(_lines(path, expected, notes), expected, notes)
+        frame = to_frame(_lines(path, expected, notes, max_rows), expected, notes)
     except UserError as error:
         raise UserError(f"Cannot read {path}: {error}") from error
     for note in notes:
@@ -37,20 +38,20 @@ def read_table(path: Path, expected: Sequence[str] = ()) -> pd.DataFrame:
     return frame
 
 
-def _lines(path: Path, expected: Sequence[str], notes: list[str]) -> list[Line]:
+def _lines(path: Path, expected: Expected, notes: list[str], max_rows: int | None) -> list[Line]:
     raw = _content(path)
     if raw.startswith(b"PK\x03\x04"):
-        return read_workbook(raw, expected, notes)
+        return read_workbook(raw, expected, notes, max_rows)
     if raw.startswith(b"PAR1\x15"):
-        return read_parquet(raw)
+        return read_parquet(raw, max_rows)
     if raw.startswith(b"\xd0\xcf\x11\xe0"):
         raise UserError("it is an old (.xls) or password-protected workbook. Save it as plain xlsx or CSV.")
     if raw.startswith((b"BZh91AY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf")):
         raise UserError("it is compressed, and not with gzip. Unpack it first.")
     text = decode(raw, notes)
     if _JSON_START.match(text) or {".json", ".jsonl", ".ndjson"} & set(map(str.lower, path.suffixes[-2:])):
-        return read_json(text)
-    return read_delimited(text, notes)
+        return read_json(text, max_rows)
+    return read_delimited(text, notes, max_rows)
 
 
 def _content(path: Path) -> bytes:

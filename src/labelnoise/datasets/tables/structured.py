@@ -1,24 +1,23 @@
-"""JSON, JSON Lines, xlsx and Parquet, with every value turned into text."""
+"""JSON, JSON Lines and Parquet, with every value turned into text."""
 
 import datetime
 import io
 import json
 import math
 import re
-import warnings
-import zipfile
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any
 
-from labelnoise.datasets.tables.layout import Line, named_header
-from labelnoise.datasets.tables.limits import check_size
+from labelnoise.datasets.tables.layout import Line
+from labelnoise.datasets.tables.limits import check_size, row_limit
 from labelnoise.errors import UserError
 
 _SPACE = re.compile(r"\s*")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
-def _as_text(value: object) -> str:
+def as_text(value: object) -> str:
     match value:
         case str():
             return _HALF_CHARACTER.sub("\ufffd", value)  # JSON can hold an emoji that was cut in two.
@@ -29,7 +28,7 @@ def _as_text(value: object) -> str:
         case bytes():
             return value.decode()
         case bool() | list() | dict():
-            return _as_text(json.dumps(value, ensure_ascii=False, default=str))
+            return as_text(json.dumps(value, ensure_ascii=False, default=str))
         case datetime.datetime():
             return value.isoformat(sep=" ").removesuffix(" 00:00:00")
         case _:
@@ -39,8 +38,9 @@ def _as_text(value: object) -> str:
 def _record_lines(records: list[dict[str, Any]]) -> list[Line]:
     flat = [dict(_flattened(record)) for record in records]
     names = list(dict.fromkeys(name for record in flat for name in record))
+    check_size(rows=len(flat), columns=len(names))
     rows: list[Sequence[object]] = [names, *([record.get(name) for name in names] for record in flat)]
-    return [Line(number, [_as_text(value) for value in row]) for number, row in enumerate(rows)]
+    return [Line(number, [as_text(value) for value in row]) for number, row in enumerate(rows)]
 
 
 def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
@@ -51,10 +51,10 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield f"{prefix}{name}", value
 
 
-def read_json(text: str) -> list[Line]:
-    values = list(_json_values(text))
+def read_json(text: str, max_rows: int | None = None) -> list[Line]:
+    values = list(islice(_json_values(text), row_limit(max_rows) + 1))
     records = _records_within(values[0]) if len(values) == 1 else values
-    check_size(rows=len(records))
+    check_size(rows=len(records), max_rows=max_rows)
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise UserError(f'record {number} is not an object. Write each like {{"text": "...", "label": "..."}}.')
@@ -101,52 +101,15 @@ def _records_within(document: object) -> list[Any]:
     return [document]
 
 
-def read_parquet(raw: bytes) -> list[Line]:
+def read_parquet(raw: bytes, max_rows: int | None = None) -> list[Line]:
     import pyarrow
     import pyarrow.parquet
 
     try:
         file = pyarrow.parquet.ParquetFile(io.BytesIO(raw))
         groups = map(file.metadata.row_group, range(file.num_row_groups))
-        check_size(size=sum(group.total_byte_size for group in groups), rows=file.metadata.num_rows)
+        size = sum(group.total_byte_size for group in groups)
+        check_size(size=size, rows=file.metadata.num_rows, columns=file.metadata.num_columns, max_rows=max_rows)
         return _record_lines(file.read().to_pylist())
     except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
         raise UserError(f"it is not a readable Parquet table ({error}). Export it again.") from error
-
-
-def read_workbook(raw: bytes, expected: Sequence[str], notes: list[str]) -> list[Line]:
-    """The one visible sheet that holds data, or else the one with the expected columns."""
-    try:
-        sheets = _visible_sheets(raw)
-    except (zipfile.BadZipFile, KeyError, OSError, SyntaxError, ValueError) as error:
-        raise UserError(
-            "it is a zip archive, but not a readable xlsx workbook. Unpack it, or save it again as xlsx or CSV."
-        ) from error
-    if len(sheets) < 2:
-        return next(iter(sheets.values()), [])
-    fitting = [name for name, lines in sheets.items() if named_header(lines, expected) is not None]
-    if len(fitting) != 1:
-        raise UserError(f"it has data on several sheets ({', '.join(sheets)}). Save the one you mean as its own file.")
-    notes.append(f"read the sheet {fitting[0]!r}, the only one with the right columns.")
-    return sheets[fitting[0]]
-
-
-def _visible_sheets(raw: bytes) -> dict[str, list[Line]]:
-    import openpyxl
-    from openpyxl.utils.escape import unescape
-
-    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
-        check_size(size=sum(member.file_size for member in archive.infolist()))
-    sheets = {}
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # About styles, which do not matter here.
-        for sheet in openpyxl.load_workbook(io.BytesIO(raw), read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # Some programs record a wrong size, which would cut rows off.
-            rows = []
-            for row in sheet.values if sheet.sheet_state == "visible" else ():
-                rows.append([unescape(_as_text(value)) for value in row])
-                check_size(rows=len(rows) - 1)
-            if any(map(any, rows)):
-                width = max(map(len, rows))
-                padded = (row + [""] * (width - len(row)) for row in rows)
-                sheets[sheet.title] = [Line(number, row) for number, row in enumerate(padded, 1) if any(row)]
-    return sheets
