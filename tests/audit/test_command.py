@@ -1,0 +1,256 @@
+import gzip
+import json
+import re
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from labelnoise.audit import source
+from labelnoise.datasets.language import shared_language
+from labelnoise.errors import UserError
+from tests.audit.tickets import HEADER, WRONG, load, save, save_sheet, scripted_findings, tickets, true_label
+
+COLUMNS = "row,id,text,given_label,suggested_label,suspicion,flagged,note,sampled,corrected_label"
+
+
+def by_row(path="out/review.csv"):
+    return {int(record["row"]): record for record in load(path)}
+
+
+def test_the_sheet_has_every_row_once_with_the_most_suspect_first(audit):
+    before = Path("tickets.csv").read_bytes()
+    outcome = audit()
+    assert outcome.status == 0
+    assert Path("out/review.csv").read_bytes().startswith(f"\ufeff{COLUMNS}\r\n".encode())
+    sheet = load("out/review.csv")
+    assert [int(record["row"]) for record in sheet] == [*WRONG, *(row for row in range(60, 0, -1) if row not in WRONG)]
+    assert list(sheet[0].values())[:8] == ["4", "0004", tickets()[3][1], "Login", "Delivery", "0.9", "1", ""]
+    assert sum(int(record["sampled"]) for record in sheet) == 12
+    assert {record["corrected_label"] for record in sheet} == {""}
+    assert Path("tickets.csv").read_bytes() == before
+    assert "text from 'body', 3 classes from 'queue', ids from 'ticket_id'" in outcome.err
+    assert re.search(r"Estimated wrong +8\.3%.*Flagged +5 rows", outcome.out, re.DOTALL)
+
+
+def test_faults_in_the_data_are_noted_on_their_rows_and_in_the_report(audit):
+    rows = tickets()
+    rows[0][2], rows[1][2], rows[2][2], rows[4][2] = " delivery", "", "NULL", "退款"
+    rows[6][1], rows[8][1] = rows[5][1], ""
+    outcome = audit(rows=rows)
+    sheet = by_row()
+    assert {row: record["note"] for row, record in sheet.items() if record["note"]} == {
+        1: "label merged into 'Delivery'",
+        2: "no label",
+        3: "no label",
+        5: "class too small to judge",
+        6: "same text with a conflicting label in row 7",
+        7: "same text with a conflicting label in row 6",
+        9: "no text",
+    }
+    assert [sheet[row]["given_label"] for row in (1, 2, 3, 5)] == [" delivery", "", "", "退款"]
+    assert (sheet[2]["suggested_label"], sheet[2]["sampled"]) == ("Billing", "0")
+    assert "No label in rows 2, 3" in outcome.err
+    assert "Took 'NULL' in 1 row for no label" in outcome.err
+    assert re.search("Too small to judge +退款", outcome.out)
+    report = Path("out/report.html").read_text(encoding="utf-8")
+    for part in ("<bdi>退款</bdi> (1)", "1 text in 2 rows", "2 rows, left out", "“ delivery”", "Rows without a text"):
+        assert part in report
+
+
+def test_a_class_may_be_spelt_like_a_missing_value(audit):
+    audit("--class", "null", rows=[[*row[:2], row[2].replace("Login", "Null"), row[3]] for row in tickets()])
+    assert {record["given_label"] for record in load("out/review.csv")} == {"Billing", "Delivery", "Null"}
+
+
+def test_no_rate_is_claimed_when_every_class_is_too_small(audit):
+    assert "unknown, as every class is too small to judge" in audit(rows=tickets(9)).out
+
+
+def test_users_text_stays_text_in_the_sheets_and_the_report(audit):
+    rows = [[*row[:2], row[2].replace("Login", "=<i>Login"), row[3]] for row in tickets()]
+    rows[3][:2] = ["=1+1", "=HYPERLINK(1) <script>alert(1)</script> \x0b _x0041_"]
+    rows[16][1] = "long " * 9000
+    audit(rows=rows)
+    assert [by_row()[4][name][:3] for name in ("id", "text", "given_label")] == ["'=1", "'=H", "'=<"]
+    assert len(by_row()[17]["text"]) == 16_000
+    cells = openpyxl.load_workbook("out/review.xlsx")["review"][2]
+    assert [(cell.value, cell.data_type) for cell in cells[:2]] == [(4, "n"), ("=1+1", "s")]
+    assert source.read_table(Path("out/review.xlsx")).text[0] == rows[3][1]
+    report = Path("out/report.html").read_text(encoding="utf-8")
+    assert "&lt;script&gt;alert(1)" in report
+    assert "<script>alert" not in report and "<i>" not in report
+
+
+def workbook(path, rows):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on this export"])
+    sheet = book.create_sheet("tickets")
+    for row in [["Tickets", "March", "2024", "draft"], *rows]:
+        sheet.append(row)
+    book.save(path)
+
+
+def frame(rows):
+    return pd.DataFrame(rows[1:], columns=rows[0])
+
+
+SAVED = {
+    "semicolons in Windows-1252": lambda path, rows: save(path, rows, "cp1252", delimiter=";"),
+    "tabs in UTF-16": lambda path, rows: save(path, rows, "utf-16", delimiter="\t"),
+    "GB18030": lambda path, rows: save(path, rows, "gb18030"),
+    "a title as wide as the table": lambda path, rows: save(path, [["Tickets", "March", "2024", "draft"], *rows]),
+    "blank rows": lambda path, rows: save(path, [line for row in rows for line in (row, [], [""] * 4)]),
+    "capitals": lambda path, rows: save(path, [[name.upper() for name in rows[0]], *rows[1:]]),
+    "json": lambda path, rows: frame(rows).to_json(path, orient="records"),
+    "gzipped json lines": lambda path, rows: path.write_bytes(
+        gzip.compress(frame(rows).to_json(orient="records", lines=True).encode())
+    ),
+    "parquet": lambda path, rows: frame(rows).to_parquet(path),
+    "a workbook of two sheets": workbook,
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_every_way_of_saving_gives_the_same_sheet(audit, form):
+    rows = tickets(12)
+    rows[0][1], rows[1][1] = 'Café crème; "très" déçu,\nà bientôt', "=is not a formula"
+    audit(rows=rows)
+    expected = Path("out/review.csv").read_bytes()
+    SAVED[form](Path("tickets.csv"), [HEADER, *rows])
+    assert audit().status == 0
+    assert Path("out/review.csv").read_bytes() == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "rows", "message"),
+    [
+        (["--label", "ticket_id"], None, "60 different values in 60 rows"),
+        (["--label", "queue"], [[*row[:2], "Billing", row[3]] for row in tickets()], "the one class 'Billing'"),
+        (["--text", "body"], [[row[0], "", *row[2:]] for row in tickets()], "'body' is empty"),
+        ([], [], "a header but no rows"),
+        (["--backbone", "bwo"], None, "Unknown backbone 'bwo'"),
+        (["--out", "tickets.csv/out"], None, "a file is in the way"),
+        (["--blank-is-right"], None, "Name it with --reviewed"),
+    ],
+)
+def test_wrong_input_gets_one_message_and_writes_nothing(audit, flags, rows, message):
+    outcome = audit(*flags, rows=rows)
+    assert (outcome.status, outcome.out) == (2, "")
+    assert message in outcome.err
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize(("limit", "message"), [("MAX_ROWS", "limit of 2 rows"), ("MAX_CLASSES", "the limit is 2")])
+def test_the_limits_are_named(audit, monkeypatch, limit, message):
+    monkeypatch.setattr(source, limit, 2)
+    assert message in audit().err
+
+
+@pytest.mark.parametrize("name", ["review.csv", "review.xlsx", "report.html"])
+def test_an_edited_file_is_never_overwritten(audit, name):
+    assert (audit().status, audit("--seed", 1).status) == (0, 0)
+    with Path("out", name).open("ab") as file:
+        file.write(b"edit")
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    outcome = audit()
+    assert outcome.status == 2
+    assert f"{name} has been edited" in outcome.err
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+
+
+def test_a_sheet_that_is_edited_during_the_audit_is_kept(audit, monkeypatch):
+    def edits_meanwhile(*arguments, **options):
+        Path("out/review.csv").write_text("hours of work")
+        return scripted_findings(*arguments, **options)
+
+    audit()
+    monkeypatch.setattr("labelnoise.audit.detection.find_suspects", edits_meanwhile)
+    assert audit().status == 2
+    assert Path("out/review.csv").read_text() == "hours of work"
+
+
+def test_the_input_is_not_overwritten_even_if_an_audit_wrote_it(audit, bench):
+    audit()
+    assert "write over its input" in bench("audit", "out/review.csv", "--out", "out", "--label", "given_label").err
+
+
+def test_the_sheet_and_the_report_survive_a_failed_model(audit, bench, monkeypatch):
+    def fails(*arguments, **options):
+        raise MemoryError("no room")
+
+    monkeypatch.setattr("labelnoise.audit.models.choose_model", fails)
+    outcome = bench("audit", "tickets.csv", "--backbone", "bow")
+    assert outcome.status == 1
+    assert "MemoryError: no room" in outcome.out
+    assert len(load("audit/review.csv")) == 60
+    assert "No new model was saved. MemoryError: no room" in Path("audit/report.html").read_text(encoding="utf-8")
+
+
+def test_without_the_network_the_message_names_the_way_out(audit, monkeypatch):
+    def offline(name):
+        raise UserError(f"Could not get the model {name}.")
+
+    monkeypatch.setattr("labelnoise.backbones.pretrained.model_folder", offline)
+    error = audit("--backbone", "frozen").err
+    assert "all-MiniLM-L6-v2" in error and "add --backbone bow" in error
+    rows = tickets()
+    for row in rows[:3]:
+        row[1] = "我的包裹在哪里"
+    assert "paraphrase-multilingual" in audit("--backbone", "frozen", rows=rows).err
+
+
+def test_the_backbone_and_the_options_reach_the_detector(audit, monkeypatch):
+    seen = []
+
+    def detector(texts, labels, classes, backbone, **options):
+        seen.append((backbone.hidden, backbone.language, options))
+        return scripted_findings(texts, labels, classes, backbone)
+
+    monkeypatch.setattr("labelnoise.audit.detection.find_suspects", detector)
+    Path("bench.toml").write_text('[backbones.mine]\nkind = "bow"\nhidden = 7\n')
+    audit("--backbone", "mine", "--thorough", "--seed", 3, "--language", "DE", "--sample", 5)
+    assert seen == [(7, "de", {"thorough": True, "seed": 3})]
+    assert len(json.loads(Path("out/audit.json").read_bytes())["sample"]) == 5
+
+
+@pytest.mark.parametrize(
+    ("most", "few", "language"),
+    [
+        ("Where is my parcel?", "Broken lid at the café", "en"),
+        ("Where is my parcel?", "Где моя посылка", "other"),
+        ("Where is my parcel?", "No ha llegado el paquete de ayer", "other"),
+        ("我的包裹在哪里", "OK", "zh"),
+        ("我的包裹在哪里", "Where is my parcel?", "other"),
+    ],
+)
+def test_one_text_in_twenty_in_another_language_makes_a_mix(most, few, language):
+    assert shared_language([most] * 19 + [few]) == language
+
+
+@pytest.mark.slow
+def test_a_real_audit_finds_the_wrong_labels_and_its_model_follows_the_review(bench):
+    save("tickets.csv", [HEADER, *tickets(150)])
+    assert bench("audit", "tickets.csv", "--backbone", "bow").status == 0
+    sheet = load("audit/review.csv")
+    assert {int(record["row"]): record["suggested_label"] for record in sheet[:5]} == {
+        row: true_label(row) for row in WRONG
+    }
+    for record in sheet:
+        record["corrected_label"] = true_label(int(record["row"])).replace("Login", "Access")
+    outcome = bench("audit", "tickets.csv", "--reviewed", save_sheet("checked.csv", sheet), "--class", "Access")
+    assert "with the corrections" in outcome.out
+    save("new.csv", [["body"], ["reset the password"]])
+    predicted = bench("predict", "audit/model", "new.csv").out
+    assert "Access" in predicted and "Login" not in predicted
+
+
+@pytest.mark.slow
+def test_the_manuals_python_example_runs(bench):
+    save("tickets.csv", [HEADER, *tickets()])
+    manual = (Path(__file__).parents[2] / "docs/audit.md").read_text(encoding="utf-8")
+    names = {}
+    exec(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0], names)
+    assert (names["review"].error_rate.wrong, names["review"].error_rate.of) == (0, 12)
+    assert names["review"].cleaned.to_numpy().tolist() == tickets()

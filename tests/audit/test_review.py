@@ -1,0 +1,192 @@
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from tests.audit.tickets import HEADER, WRONG, load, save, save_sheet, tickets, true_label
+
+
+@pytest.fixture
+def review(audit):
+    """Gives a sheet back, after writing `answers` into the rows with those numbers."""
+
+    def call(sheet, answers, *flags, **how):
+        records = [record | {"corrected_label": answers.get(int(record["row"]), "")} for record in sheet]
+        return audit("--reviewed", save_sheet("checked.csv", records, **how), *flags)
+
+    return call
+
+
+@pytest.fixture
+def sheet(audit):
+    audit()
+    return load("out/review.csv")
+
+
+def sampled(sheet):
+    return sorted(int(record["row"]) for record in sheet if record["sampled"] == "1")
+
+
+def cleaned():
+    return [list(record.values()) for record in load("out/cleaned.csv")]
+
+
+def relabelled(names, rows=None):
+    return [[*row[:2], names.get(row[2], row[2]), row[3]] for row in rows or tickets()]
+
+
+def other_label(sheet, row):
+    given = next(record["given_label"] for record in sheet if record["row"] == str(row))
+    return "Login" if given == "Billing" else "Billing"
+
+
+def test_the_rate_is_the_samples_alone_and_the_copy_has_every_correction(sheet, review):
+    outside = {row: true_label(row) for row in WRONG if row not in sampled(sheet)}
+    inside = {row: other_label(sheet, row) for row in sampled(sheet)[:3]}
+    before = Path("tickets.csv").read_bytes()
+    outcome = review(sheet, dict.fromkeys(sampled(sheet), " OK") | outside | inside)
+    assert "25.0% (3 of 12; 95% interval 5.5% to 57.2%)" in outcome.out
+    expected = tickets()
+    for row, label in (outside | inside).items():
+        expected[row - 1][2] = label
+    assert outside and cleaned() == expected
+    assert list(load("out/cleaned.csv")[0]) == HEADER
+    assert Path("tickets.csv").read_bytes() == before
+    assert "95% interval 5.5% to 57.2%" in Path("out/report.html").read_text(encoding="utf-8")
+
+
+def test_empty_cells_count_as_right_only_when_the_reviewer_says_so(sheet, review):
+    answers = {row: other_label(sheet, row) for row in sampled(sheet)[:3]}
+    assert "none yet" in review(sheet, answers).out
+    assert "25.0% (3 of 12; 95% interval 5.5% to 57.2%), from" in review(sheet, answers, "--blank-is-right").out
+
+
+def test_deleted_and_unsure_rows_never_count_as_right(sheet, review):
+    first, second, *_ = sampled(sheet)
+    kept = [record for record in sheet if record["row"] != str(first)]
+    assert "0.0% (0 of 10;" in review(kept, {second: "unsure"}, "--blank-is-right").out
+    assert cleaned() == tickets()
+
+
+def test_the_sheet_cannot_add_rows_to_the_sample(sheet, review):
+    outcome = review([record | {"sampled": "1"} for record in sheet], dict.fromkeys(range(61), "ok"))
+    assert "(0 of 12;" in outcome.out
+    assert "Only the rows that the audit drew count" in outcome.err
+
+
+@pytest.mark.parametrize(("encoding", "separator"), [("cp1252", ";"), ("utf-16", "\t"), ("utf-8-sig", ",")])
+def test_a_sheet_survives_what_excel_does_to_it(audit, review, encoding, separator):
+    rows = relabelled({"Billing": "01", "Delivery": "1-2", "Login": "true"})
+    excels = {"01": "1", "1-2": "02-Jan", "true": "WAHR", "0012345678901234567": "1,23457E+16", "3/4": "04-Mar"}
+    odd_texts = ["0012345678901234567", "3/4", "=1+1", "我的包裹 😀 Łódź “late”", "two\nlines " * 4000]
+    for row, text in zip(rows, odd_texts, strict=False):
+        row[1] = text
+    audit("--label", "queue", rows=rows)
+    sheet = [
+        record
+        | {name: excels.get(record[name], record[name]) for name in ("text", "given_label", "suggested_label")}
+        | {"id": record["id"].lstrip("0"), "suspicion": record["suspicion"].replace(".", ","), "my notes": "seen"}
+        for record in sorted(load("out/review.csv"), key=lambda record: record["text"])
+    ]
+    outcome = review(sheet, {1: "1", 2: "02-Jan", 3: "WAHR", 4: "1", 5: "1"}, encoding=encoding, delimiter=separator)
+    assert outcome.status == 0
+    assert [row[2] for row in cleaned()] == ["01", "1-2", "true", "01", "01", *(row[2] for row in rows[5:])]
+    assert [row[0] for row in cleaned()] == [row[0] for row in rows]
+    assert [row[1] for row in cleaned()[:5]] == [text.replace("=", "'=") for text in odd_texts]
+
+
+def test_the_workbook_can_be_edited_in_place(sheet, audit):
+    book = openpyxl.load_workbook("out/review.xlsx")
+    book["review"]["J2"] = "delivery"
+    book.save("out/review.xlsx")
+    edited = Path("out/review.xlsx").read_bytes()
+    assert "Is it the sheet that you edited" in audit("--reviewed", "out/review.csv").err
+    assert audit("--reviewed", "out/review.xlsx").status == 0
+    assert cleaned()[WRONG[0] - 1][2] == "Delivery"
+    assert Path("out/review.xlsx").read_bytes() == edited
+
+
+def test_untouched_cells_and_odd_headers_come_back_as_typed(audit, review):
+    rows = [[*row, "x"] for row in tickets()]
+    rows[0][2], rows[1][2], rows[2][2] = "DELIVERY ", "nan", ""
+    audit(rows=rows, header=["", "body", "queue", "note", "Note"])
+    assert "Newly labelled      1 row" in review(load("out/review.csv"), {1: "delivery", 3: "billing"}).out
+    assert Path("out/cleaned.csv").read_text(encoding="utf-8-sig").startswith(",body,queue,note,Note\n")
+    assert [row[2] for row in cleaned()[:3]] == ["DELIVERY ", "nan", "Billing"]
+
+
+def test_typos_are_named_and_a_new_class_must_be_asked_for(sheet, review):
+    outcome = review(sheet, {4: "Delivry", 9: "Delivry", 17: "Spam"})
+    assert outcome.status == 2
+    assert "'Delivry' in rows 4, 9 is no class. Did you mean 'Delivery'?" in outcome.err
+    assert "'Spam' in row 17 is no class." in outcome.err
+    assert not Path("out/cleaned.csv").exists()
+    review(sheet, {17: "spam"}, "--class", "Spam")
+    assert cleaned()[16][2] == "Spam"
+
+
+def test_a_class_called_ok_is_a_class(audit, review):
+    assert "or the given one if it is right" in audit(rows=relabelled({"Billing": "OK"})).out
+    review(load("out/review.csv"), {1: "ok"})
+    assert cleaned()[0][2] == "OK"
+
+
+def test_classes_that_excel_confuses_need_brackets(audit, review):
+    audit(rows=relabelled({"Billing": "1.1", "Delivery": "1.10"}))
+    sheet = [record | {"given_label": record["given_label"].removesuffix("0")} for record in load("out/review.csv")]
+    assert "is how Excel writes '1.1' and '1.10'" in review(sheet, {2: "1.1"}).err
+    review(sheet, {2: "[1.10]"})
+    assert cleaned()[1][2] == "1.10"
+
+
+def test_a_correction_that_lost_its_letters_is_refused(audit, review):
+    audit(rows=relabelled({"Billing": "账单"}))
+    assert "lost its letters" in review(load("out/review.csv"), {1: "账单"}, encoding="cp1252").err
+
+
+FAULTS = {
+    "only some of its columns were sorted": lambda sheet: [
+        record | {"text": other["text"]} for record, other in zip(sheet, sheet[::-1], strict=True)
+    ],
+    "the text in row 4 is not that of": lambda sheet: [sheet[0] | {"text": "Another ticket"}, *sheet[1:]],
+    "Corrections belong in `corrected_label`": lambda sheet: [sheet[0] | {"given_label": "Delivery"}, *sheet[1:]],
+    "it has a row 61": lambda sheet: [*sheet, sheet[0] | {"row": "61"}],
+    "'Total', which is no row number": lambda sheet: [*sheet, sheet[0] | {"row": "Total"}],
+    "different verdict on the same row": lambda sheet: [*sheet, sheet[0] | {"corrected_label": "Billing"}],
+    "no column 'row'": lambda sheet: [dict(list(record.items())[1:]) for record in sheet],
+}
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_a_sheet_that_does_not_fit_the_file_is_refused(sheet, audit, message):
+    sheet[0]["corrected_label"] = "Delivery"
+    outcome = audit("--reviewed", save_sheet("checked.csv", FAULTS[message](sheet)))
+    assert outcome.status == 2
+    assert message in outcome.err
+    assert not Path("out/cleaned.csv").exists()
+
+
+@pytest.mark.parametrize("rows", [tickets()[::-1], tickets(59), relabelled({"Login": "Billing"})], ids=len)
+def test_a_changed_file_is_refused(sheet, review, rows):
+    save("tickets.csv", [HEADER, *rows])
+    assert "is not the tickets.csv that was audited" in review(sheet, {4: "Delivery"}).err
+
+
+def test_a_file_that_was_only_saved_again_is_accepted(sheet, review):
+    save("tickets.csv", [HEADER, *tickets()], "utf-16", delimiter="\t")
+    assert review(sheet, {4: "Delivery"}).status == 0
+
+
+def test_a_second_review_starts_afresh_but_keeps_an_edited_copy(sheet, review):
+    review(sheet, {4: "Delivery"})
+    review(sheet, {4: "ok"})
+    assert cleaned() == tickets()
+    Path("out/cleaned.csv").write_text("mine")
+    assert "cleaned.csv has been edited" in review(sheet, {4: "Delivery"}).err
+    assert Path("out/cleaned.csv").read_text() == "mine"
+
+
+def test_a_review_needs_its_audit(sheet, review):
+    assert "There is no audit in elsewhere" in review(sheet, {4: "ok"}, "--out", "elsewhere").err
+    Path("out/audit.json").write_text("{")
+    assert "audit.json is damaged" in review(sheet, {4: "ok"}).err

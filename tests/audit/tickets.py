@@ -1,0 +1,64 @@
+"""A small labelled file whose wrong labels are known, and the means to edit a sheet as a reviewer does."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from labelnoise.audit.detection import Findings
+
+TOPICS = {
+    "Billing": ["invoice", "charge", "payment", "card", "price"],
+    "Delivery": ["parcel", "courier", "tracking", "late", "address"],
+    "Login": ["password", "account", "locked", "reset", "username"],
+}
+HEADER = ["ticket_id", "body", "queue", "priority"]
+WRONG = (4, 17, 30, 43, 56)
+"""Rows, from 1, that have the next class's label."""
+
+
+def true_label(row):
+    return list(TOPICS)[row % 3]
+
+
+def tickets(count=60):
+    rows = []
+    for row in range(1, count + 1):
+        words = np.random.default_rng(row).choice(TOPICS[true_label(row)], 4)
+        text = f"Please help with the {' '.join(words)} on order {row}"
+        rows.append([f"{row:04}", text, true_label(row + (row in WRONG)), ("low", "high")[row % 2]])
+    return rows
+
+
+def save(path, rows, encoding="utf-8", **dialect):
+    with Path(path).open("w", encoding=encoding, errors="replace", newline="") as file:
+        csv.writer(file, **dialect).writerows(rows)
+    return path
+
+
+def load(path):
+    """With the standard library, and not with the reader under test."""
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def save_sheet(path, records, **how):
+    return save(path, [list(records[0]), *(list(record.values()) for record in records)], **how)
+
+
+def scripted_findings(texts, labels, classes, backbone, *, thorough=False, seed=0):
+    """Flags the rows of WRONG, and otherwise grows more suspicious down the file."""
+    rows, known = np.arange(1, len(texts) + 1), labels >= 0
+    flagged = np.isin(rows, WRONG) & known
+    suggested = np.where(known, (labels - flagged) % classes, 0)
+    confusion = np.zeros((classes, classes), dtype=np.int64)
+    np.add.at(confusion, (labels[known], suggested[known]), 1)
+    return Findings(
+        probabilities=np.eye(classes)[suggested],
+        suspicion=np.where(flagged, 0.9, known * rows / (2 * len(rows))),
+        suggested=suggested,
+        flagged=flagged,
+        too_small=np.bincount(labels[known], minlength=classes) < 10,
+        error_rate=flagged.sum() / known.sum(),
+        confusion=confusion,
+    )
