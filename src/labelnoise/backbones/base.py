@@ -12,6 +12,8 @@ from labelnoise.backbones.inputs import TOKENS_PER_PASS, Inputs
 from labelnoise.backbones.recipe import Recipe
 from labelnoise.files import remembered_sha256
 
+Weights = dict[str, Tensor]
+
 
 class Network(nn.Module):
     """`encoder` turns inputs into vectors of `width` numbers, and `head` turns those into logits."""
@@ -64,6 +66,20 @@ class Backbone(BaseModel, ABC):
 
     def prepare(self, *texts: Sequence[str]) -> None:
         """Runs once before any training: finds faults in a model's files, and fills any cache that `encode` has."""
+
+    def saved_weights(self, network: Network) -> Weights:
+        """All that a network took from its training rows. The names are part of the format of saved models."""
+        return network.state_dict()
+
+    def restored_network(self, weights: Weights, classes: int) -> Network:
+        """The reverse of `saved_weights`. Override both if a vocabulary or a layer's size depends on `train`."""
+        network = self.blank_network(classes)
+        network.load_state_dict(weights)
+        return network
+
+    def blank_network(self, classes: int) -> Network:
+        """A network to load weights into, made without the training texts."""
+        return self.network(self.encode(["some text", "some more text"]), classes)
 
     @property
     def model_name(self) -> str:

@@ -6,10 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import Field
 from torch import Tensor, nn
 
-from labelnoise.backbones.base import Backbone, Network
+from labelnoise.backbones.base import Backbone, Network, Weights
 from labelnoise.backbones.inputs import Tokens, to_device
 from labelnoise.backbones.layers import Dropout
 from labelnoise.backbones.recipe import Recipe
@@ -44,6 +45,24 @@ class BagOfWords(Backbone):
         head = nn.Sequential(Dropout(0.3), nn.Linear(self.hidden, classes))
         return Network(encoder, head, self.hidden, tokens_per_pass=65_536)
 
+    def saved_weights(self, network: Network) -> Weights:
+        bag = _bag(network)
+        known = np.flatnonzero(bag.slots >= 0)
+        vocabulary = {"buckets": known[bag.slots[known].argsort()], "idf": bag.idf}
+        return network.state_dict() | {name: torch.from_numpy(values) for name, values in vocabulary.items()}
+
+    def restored_network(self, weights: Weights, classes: int) -> Network:
+        weights = dict(weights)
+        buckets, idf = weights.pop("buckets").numpy(), weights.pop("idf").numpy()
+        network = self.blank_network(classes)
+        _bag(network).use_vocabulary(buckets, idf, self.hidden)
+        network.load_state_dict(weights)
+        return network
+
+
+def _bag(network: Network) -> "WeightedBag":
+    return next(module for module in network.modules() if isinstance(module, WeightedBag))
+
 
 class WeightedBag(nn.Module):
     """A linear layer on unit-length TF-IDF vectors, over the commonest n-grams that two training texts share."""
@@ -52,10 +71,14 @@ class WeightedBag(nn.Module):
         super().__init__()
         buckets, counts = np.unique(train.ids, return_counts=True)
         common = np.argsort(-counts, kind="stable")[: min(vocabulary, max(1, np.count_nonzero(counts > 1)))]
+        self.use_vocabulary(buckets[common], np.log((1 + len(train)) / (1 + counts[common])) + 1, width)
+
+    def use_vocabulary(self, buckets: NDArray[np.integer], idf: NDArray[np.float64], width: int) -> None:
+        """Starts afresh, with a row of weights for each of `buckets`."""
         self.slots = np.full(_BUCKETS, -1, np.int32)
-        self.slots[buckets[common]] = np.arange(len(common))
-        self.idf = np.log((1 + len(train)) / (1 + counts[common])) + 1
-        self.weight = nn.Parameter(0.01 * torch.randn(max(1, len(common)), width))
+        self.slots[buckets] = np.arange(len(buckets))
+        self.idf = idf
+        self.weight = nn.Parameter(0.01 * torch.randn(max(1, len(buckets)), width))
         self.bias = nn.Parameter(torch.zeros(width))
 
     def forward(self, tokens: Tokens) -> Tensor:

@@ -3,9 +3,10 @@
 import logging
 import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from itertools import repeat
 from pathlib import Path
 
@@ -23,16 +24,29 @@ logger = logging.getLogger(__name__)
 
 CHUNK = 512
 _SECONDS_BETWEEN_LINES = 20
+_storing = ContextVar("storing", default=True)
+
+
+@contextmanager
+def without_storing() -> Iterator[None]:
+    """The cache is still read, but does not grow: texts to predict come without end, and seldom come twice."""
+    token = _storing.set(False)
+    try:
+        yield
+    finally:
+        _storing.reset(token)
 
 
 def cached_vectors(texts: Sequence[str], key: str, embed: Callable[[list[str]], Tensor]) -> Tensor:
     """`embed(texts)`, computed once for each `key` by whichever process gets there first."""
-    folder = cache_dir("features", key)
+    folder, storing = cache_dir("features", key), _storing.get()
 
     def vectors_from(start: int, wait: bool = False) -> Tensor | None:
         chunk = list(texts[start : start + CHUNK])
         path = folder / f"{fingerprint(chunk)}.safetensors"
         if (vectors := _read(path)) is None:
+            if not storing:
+                return embed(chunk)
             with suppress(Timeout), FileLock(path.with_suffix(".lock"), blocking=wait):
                 if (vectors := _read(path)) is None:
                     vectors = embed(chunk)
@@ -50,7 +64,7 @@ def cached_vectors(texts: Sequence[str], key: str, embed: Callable[[list[str]], 
             for start, vectors in zip(missing, pool.map(vectors_from, missing, repeat(wait)), strict=False):
                 if vectors is not None:
                     parts[start] = vectors
-                if time.monotonic() - reported > _SECONDS_BETWEEN_LINES:
+                if storing and time.monotonic() - reported > _SECONDS_BETWEEN_LINES:
                     done, reported = sum(map(len, parts.values())), time.monotonic()
                     logger.info("Encoded %s of %s texts (done once, then cached)", done, len(texts))
     return torch.cat([parts[start] for start in starts])

@@ -81,7 +81,7 @@ class _WordReader(nn.Module):
 
     def __init__(self, table: Tensor) -> None:
         super().__init__()
-        self.register_buffer("table", table)
+        self.register_buffer("table", table, persistent=False)  # never trained, so never saved
         self.dropout = Dropout(0.3)
 
     def embed(self, tokens: Tokens, at_least: int) -> tuple[Tensor, Tensor]:

@@ -1,0 +1,1 @@
+"""Saved models: a folder with a JSON description and safetensors weights."""
