@@ -1,0 +1,103 @@
+"""Macro-F1 on held-out noisy labels: how uncertain it is, and when it misleads."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelnoise.datasets.dataset import Labels, Rows
+from labelnoise.datasets.splits import text_groups
+from labelnoise.hashing import random_stream
+
+_RESAMPLES = 1000
+_RARE = 10
+"""Held-out rows of a class, below which one row moves its F1 by several points."""
+_NAMES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Candidate:
+    method: str
+    macro_f1: float
+    """Against the held-out rows' given labels, wrong ones included."""
+    interval: tuple[float, float]
+    """95%, from resampling the held-out texts."""
+    gain: float
+    """`macro_f1` less that of `ce`."""
+    gain_interval: tuple[float, float]
+    """95%, from the same resamples for both methods."""
+
+
+def macro_f1(labels: Labels, predictions: Labels, weights: NDArray[np.int64]) -> float:
+    """Over the classes that `labels` has, as in the benchmark. Each row counts `weights` times."""
+    size = max(labels.max(), predictions.max()) + 1
+    given, predicted = np.bincount(labels, weights, size), np.bincount(predictions, weights, size)
+    hits = np.bincount(labels, weights * (labels == predictions), size)
+    return float((2 * hits[given > 0] / (given + predicted)[given > 0]).mean())
+
+
+def compare(predictions: Mapping[str, Labels], held: Rows, seed: int) -> tuple[tuple[Candidate, ...], list[str]]:
+    """The methods, best first, and those that the best cannot be told from. The first is the control, and wins ties."""
+    groups, rng = text_groups(held.texts), random_stream(seed, "held-out resamples")
+    count = groups.max() + 1
+    resampled = {method: np.empty(_RESAMPLES) for method in predictions}
+    for turn in range(_RESAMPLES):
+        # Copies of a text are right or wrong together, so they are drawn together.
+        weights = np.bincount(rng.integers(count, size=count), minlength=count)[groups]
+        for method, predicted in predictions.items():
+            resampled[method][turn] = macro_f1(held.labels, predicted, weights)
+
+    once = np.ones(len(held), np.int64)
+    scores = {method: macro_f1(held.labels, predicted, once) for method, predicted in predictions.items()}
+    control, ranked = next(iter(scores)), sorted(scores, key=lambda method: -scores[method])
+    candidates = tuple(
+        Candidate(
+            method,
+            scores[method],
+            _interval(resampled[method]),
+            scores[method] - scores[control],
+            _interval(resampled[method] - resampled[control]),
+        )
+        for method in ranked
+    )
+    return candidates, [other for other in ranked[1:] if _interval(resampled[ranked[0]] - resampled[other])[0] <= 0]
+
+
+def _interval(values: NDArray[np.float64]) -> tuple[float, float]:
+    low, high = np.quantile(values, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def caveats(chosen: str, rivals: Sequence[str], held: Rows, classes: Sequence[str]) -> tuple[str, ...]:
+    sentences = [
+        "The held-out labels are wrong as often as the rest, so a perfect model would not score 1. Errors that fall "
+        "at random mostly leave the order of the methods alone. Systematic ones, where one class is usually taken for "
+        "another or the wording misled the labeller, reward the method that copies them. Only rows that you have "
+        "checked can show that."
+    ]
+    if rivals:
+        sentences.append(
+            f"The lead of {chosen} over {_listed(rivals)} is within sampling error, so other held-out rows could "
+            "change the order."
+        )
+    sentences.append(
+        "Each method was trained once, and the intervals leave out how much that varies. The highest of several "
+        "scores is also a little too high."
+    )
+    counts = list(zip(classes, np.bincount(held.labels, minlength=len(classes)), strict=True))
+    if rare := [repr(name) for name, count in counts if 0 < count < _RARE]:
+        sentences.append(
+            f"There are fewer than {_RARE} held-out rows of {_listed(rare)}. Such a class weighs as much in macro-F1 "
+            "as a large one, so a few rows, which may be mislabelled, can decide the order. The intervals are then "
+            "rough too."
+        )
+    if absent := [repr(name) for name, count in counts if not count]:
+        sentences.append(f"No row of {_listed(absent)} could be held out, so the scores say nothing about that.")
+    return tuple(sentences)
+
+
+def _listed(names: Sequence[str]) -> str:
+    if len(names) > _NAMES_SHOWN + 1:
+        names = [*names[:_NAMES_SHOWN], f"{len(names) - _NAMES_SHOWN} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
