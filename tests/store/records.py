@@ -3,7 +3,19 @@
 from datetime import UTC, datetime
 
 from labelnoise.hashing import fingerprint
-from labelnoise.store.records import Cell, Epoch, Failure, GridCell, Run, Scores, Subject
+from labelnoise.store.records import (
+    Cell,
+    Epoch,
+    Failure,
+    FineCurves,
+    GridCell,
+    Probes,
+    Run,
+    Scores,
+    Subject,
+    Trace,
+    Traces,
+)
 
 NOON = datetime(2025, 3, 1, 12, tzinfo=UTC)
 CELL = {"dataset": "trec", "backbone": "frozen", "method": "ce", "variant": "", "noise": "symmetric", "rate": 0.2}
@@ -68,6 +80,25 @@ def make_run(*, acc=0.8, **fields):
         "finished_at": NOON,
     }
     return Run(cell=cell, **defaults | fields)
+
+
+def make_probes(*names, **fields):
+    """The named probes, or both, with six checks of the run that `make_run()` gives. `fields` are the curves'."""
+    checks = {"epoch": [0.5, 1, 1.5, 2, 2.5, 3], "checkpoints": [0.8 + 0.01, 0.8 + 0.02, 0.8]}
+    defaults = {
+        "rows": 100,
+        "test_acc": [0.5, 0.81, 0.84, 0.82, 0.81, 0.8],
+        "val_acc": [0.4, 0.7, 0.65, 0.64, 0.63, 0.6],
+        "fit": [0.44, 0.66, 0.68, 0.74, 0.76, 0.9],
+        "fit_right": [0.5, 0.8, 0.825, 0.875, 0.875, 1],
+        "fit_wrong": [0.2, 0.1, 0.1, 0.2, 0.3, 0.5],
+        "corrected": [0.5, 0.8, 0.85, 0.75, 0.65, 0.45],
+        "ratio": [0.44, 0.44, 0.66, 0.44, 0.7, 0.68],
+        "purity": [[round(0.8 + check * (9 - size) / 400, 4) for size in range(10)] for check in range(1, 7)],
+    }
+    traces = [Trace(row=7, wrong=False, outputs="oggggg"), Trace(row=3, wrong=True, outputs="ottgtg")]
+    probes = {"curves": FineCurves(**checks | defaults | fields), "traces": Traces(**checks, traces=traces)}
+    return Probes(**{name: probes[name] for name in names or probes})
 
 
 def make_failure(**fields):

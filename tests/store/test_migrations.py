@@ -1,3 +1,5 @@
+import gc
+import gzip
 import shutil
 import sqlite3
 from contextlib import closing
@@ -11,11 +13,13 @@ from sqlalchemy import inspect
 
 from labelnoise.errors import UserError
 from labelnoise.store import database, exports, migrations
+from labelnoise.store.inbox import Inbox
 from labelnoise.store.merging import merge, open_source
 from labelnoise.store.models import Base
 from labelnoise.store.query import run_query
 from labelnoise.store.store import Store
 from tests.store.frozen import contents
+from tests.store.records import make_probes, make_run
 
 FROZEN = Path(__file__).parent / "frozen"
 VIEW_TEXTS = "SELECT name, sql FROM sqlite_master WHERE type = 'view' ORDER BY name"
@@ -32,8 +36,8 @@ def thaw(folder, version=1):
     return path
 
 
-def assert_whole(store):
-    assert [store.run(run.cell.run_id) for run in contents.RUNS] == contents.RUNS
+def assert_whole(store, version=1):
+    assert [store.run(run.cell.run_id) for run in contents.RUNS] == contents.runs(version)
     assert store.frame("results").last_acc.tolist() == [0.75, 0.8]
     assert len(store.frame("all_curves")) == 7
     cells = store.frame("grid_results")
@@ -59,7 +63,7 @@ def test_the_revisions_build_what_the_models_describe(store):
 @pytest.mark.parametrize("version", range(1, database.FORMAT_VERSION + 1))
 def test_a_database_of_each_released_format_opens_whole(tmp_path, store, version):
     with Store(thaw(tmp_path, version)) as old:
-        assert_whole(old)
+        assert_whole(old, version)
         assert list(old.failures([contents.FAILURE.cell.run_id]).values()) == [contents.FAILURE]
     assert run_query(old.path, VIEW_TEXTS) == run_query(store.path, VIEW_TEXTS), "a changed view needs a migration"
 
@@ -67,7 +71,49 @@ def test_a_database_of_each_released_format_opens_whole(tmp_path, store, version
 @pytest.mark.parametrize("version", range(1, exports.VERSION + 1))
 def test_an_export_of_each_released_format_imports_whole(store, version):
     merge(store, open_source(FROZEN / f"format-{version}.jsonl.gz"), "frozen")
+    assert_whole(store, version)
+
+
+@pytest.mark.parametrize("version", range(1, exports.VERSION + 1))
+def test_an_export_is_written_in_the_oldest_format_that_holds_it(tmp_path, version):
+    exports.write_export(Store(thaw(tmp_path, version)), tmp_path / "new.jsonl.gz", predictions=True)
+    new, frozen = (file.read_bytes() for file in (tmp_path / "new.jsonl.gz", FROZEN / f"format-{version}.jsonl.gz"))
+    assert gzip.decompress(new) == gzip.decompress(frozen)
+
+
+def test_an_older_database_that_is_read_only_is_read_and_left_as_it_is(tmp_path, monkeypatch, bench):
+    path, connect = thaw(tmp_path), database.connect
+    before = path.read_bytes()
+    # File permissions would not bind a test run as root.
+    monkeypatch.setattr(database, "connect", lambda file, mode="rw": connect(file, "ro" if file == path else mode))
+    answer = bench("query", "SELECT count(*) FROM results LEFT JOIN probe_curves USING (run_id)", "--db", path)
+    assert (answer.status, answer.out.split()[-1]) == (0, "2")
+    assert "a temporary copy is read" in answer.err
+    store = Store(path)
     assert_whole(store)
+    with pytest.raises(UserError, match=r"old\.db is read-only"):
+        store.save([make_run()])
+    assert_whole(store)
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], before)
+    copy = store.file
+    del store
+    gc.collect()
+    assert not copy.parent.exists()
+
+
+def test_an_older_database_that_a_notebook_holds_is_read_now_and_upgraded_once_it_is_free(tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "WRITE_WAIT", 0)
+    path, run = thaw(tmp_path), make_run(seed=9, probes=make_probes())
+    with closing(sqlite3.connect(path, isolation_level=None)) as notebook:
+        notebook.execute("BEGIN")
+        notebook.execute("SELECT * FROM results").fetchall()
+        inbox = Inbox(Store(path, create=True))
+        assert_whole(inbox.store)
+        inbox.put(run)
+        assert inbox.flush() == 1
+    assert inbox.flush() == 0
+    assert database.format_version(path, must_exist=True) == database.FORMAT_VERSION
+    assert Store(path).run(run.cell.run_id) == run
 
 
 @pytest.fixture

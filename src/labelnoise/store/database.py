@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 APPLICATION_ID = b"LNoi"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """The number of the newest migration. The file's header holds it too, so it can be read without Alembic."""
 
 # A waiting writer keeps new readers out, so readers have to be the more patient.
@@ -30,6 +30,10 @@ class DatabaseLocked(UserError):
 
 class DiskFull(UserError):
     """There was no room for a write, and it was undone."""
+
+
+class ReadOnly(UserError):
+    """The database or its folder may not be written."""
 
 
 def connect(path: Path, mode: str = "rw") -> sqlite3.Connection:
@@ -109,7 +113,7 @@ def _explain(error: sqlite3.Error, path: Path) -> UserError | None:
         case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
             return locked(path)
         case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
-            return UserError(
+            return ReadOnly(
                 f"{path} is read-only or out of reach ({error}). "
                 "Make the file and its folder writable, or name another database with --db."
             )

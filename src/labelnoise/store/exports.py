@@ -19,11 +19,17 @@ from labelnoise.store.records import GridCell, Record, Run, Subject
 from labelnoise.store.store import Store
 
 FORMAT = "labelnoise-export"
-VERSION = 1
+VERSION = 2
+"""Version 2 adds probes. A file without any is still written as version 1, which every release reads."""
 MAX_LINE_BYTES = 2**27
 """Far above any run, and a stop to a small file that unpacks into more than the memory."""
 
 _KINDS = ("dataset", "backbone", "method")
+
+
+class Header(Record):
+    format: str = FORMAT
+    version: int
 
 
 class SubjectEntry(Record):
@@ -61,7 +67,8 @@ def stored_entries(
     methods: Collection[str] = (),
     datasets: Collection[str] = (),
     predictions: bool,
-) -> Iterator[Entry]:
+    probes: bool = True,
+) -> Iterator[Header | Entry]:
     """The database, or a part of it, in an order that does not depend on when each run came in."""
     axes = {axis: names for axis, names in [("method", methods), ("dataset", datasets)] if names}
 
@@ -79,6 +86,7 @@ def stored_entries(
         rows = connection.execute(stored.order_by(*CELL_KEY, RunRow.run_id)).all()
         _require_runs(rows, axes)
         rows, slots = list(filter(is_wanted, rows)), [(name, slot) for name, slot in slots if is_wanted(slot)]
+        yield Header(version=2 if probes and runs.probe_names(connection, (row.run_id for row in rows)) else 1)
 
         named = {(kind, getattr(cell, kind)) for cell in [*rows, *(slot for _, slot in slots)] for kind in _KINDS}
         for row in connection.execute(select(SubjectRow).order_by(SubjectRow.kind, SubjectRow.name)):
@@ -92,7 +100,7 @@ def stored_entries(
             yield CellEntry(grid=name, declared=slot.declared, asked=slot.grid_cell())
 
         current = {row.run_id: row.is_current for row in rows}
-        for run in runs.load_runs(connection, list(current), predictions=predictions):
+        for run in runs.load_runs(connection, list(current), predictions=predictions, probes=probes):
             yield RunEntry(current=current[run.cell.run_id], run=run)
 
 
@@ -115,6 +123,7 @@ def write_export(
     methods: Collection[str] = (),
     datasets: Collection[str] = (),
     predictions: bool = False,
+    probes: bool = True,
     submitter: str | None = None,
 ) -> int:
     """Returns the number of runs. The same results give the same bytes."""
@@ -129,9 +138,10 @@ def write_export(
             scratch.open("wb") as raw,
             gzip.GzipFile(filename="", fileobj=raw, mode="wb", mtime=0) as packed,
         ):
-            packed.write(_line({"format": FORMAT, "version": VERSION}))
-            for entry in stored_entries(store, grid=grid, methods=methods, datasets=datasets, predictions=predictions):
-                packed.write(_line(_marked(_without_folders(entry), marks).model_dump(mode="json")))
+            for entry in stored_entries(
+                store, grid=grid, methods=methods, datasets=datasets, predictions=predictions, probes=probes
+            ):
+                packed.write(_line(entry if isinstance(entry, Header) else _marked(_without_folders(entry), marks)))
                 count += isinstance(entry, RunEntry)
     except OSError as error:
         raise UserError(f"Cannot write {file}: {error.strerror}. Check the path and the free space.") from error
@@ -153,7 +163,9 @@ def _marked(entry: Entry, marks: list[str]) -> Entry:
     return entry.model_copy(update={"run": entry.run.model_copy(update={"caveats": caveats})})
 
 
-def _line(content: object) -> bytes:
+def _line(entry: Header | Entry) -> bytes:
+    unprobed = isinstance(entry, RunEntry) and not entry.run.probes.names
+    content = entry.model_dump(mode="json", exclude={"run": {"probes"}} if unprobed else None)
     return json.dumps(content, ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode() + b"\n"
 
 

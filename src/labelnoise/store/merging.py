@@ -11,7 +11,16 @@ from sqlalchemy import Connection, select
 
 from labelnoise.errors import UserError
 from labelnoise.store import database, grids, runs
-from labelnoise.store.exports import CellEntry, Entry, RunEntry, SubjectEntry, TeacherEntry, read_export, stored_entries
+from labelnoise.store.exports import (
+    CellEntry,
+    Entry,
+    Header,
+    RunEntry,
+    SubjectEntry,
+    TeacherEntry,
+    read_export,
+    stored_entries,
+)
 from labelnoise.store.inbox import read_waiting
 from labelnoise.store.models import CELL_KEY, FailureRow, RunRow, SubjectRow, TeacherRow
 from labelnoise.store.records import Failure, Run
@@ -45,7 +54,7 @@ def _database_entries(file: Path, version: int) -> Iterator[Entry | Failure]:
     # Read first: a result that is delivered meanwhile is then seen twice rather than never.
     waiting = [letter.outcome for letter in read_waiting(database.waiting_files(file)).values()]
     with _in_todays_format(file, version) as path, Store(path, create=True) as source:
-        yield from stored_entries(source, predictions=True)
+        yield from (entry for entry in stored_entries(source, predictions=True) if not isinstance(entry, Header))
         with source.reading() as connection:
             yield from runs.load_failures(connection, connection.scalars(select(FailureRow.run_id))).values()
     for outcome in waiting:
@@ -112,7 +121,9 @@ class _Merger:
 
     def add_runs(self, entries: list[RunEntry]) -> None:
         run_ids = list({entry.run.cell.run_id for entry in entries})
-        first = {run.cell.run_id: run for run in runs.load_runs(self.connection, run_ids, predictions=False)}
+        first = {
+            run.cell.run_id: run for run in runs.load_runs(self.connection, run_ids, predictions=False, probes=False)
+        }
         new, repeats, current = [], [], []
         for entry in entries:
             run, key = entry.run, runs.cell_key(entry.run.cell)
@@ -130,6 +141,7 @@ class _Merger:
                 current.append(run.cell)
         runs.insert_runs(self.connection, new, self.source_name)
         runs.insert_predictions(self.connection, repeats)  # an earlier import may have come without them
+        runs.insert_probes(self.connection, [(entry.run.cell.run_id, entry.run.probes) for entry in entries])
         runs.make_current(self.connection, current)
         self.imported.new += len(new)
         self.imported.outdated += len(new) - len(current)

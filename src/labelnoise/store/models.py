@@ -117,6 +117,14 @@ class PredictionRow(Base):
     classes: Mapped[list[int]] = mapped_column(ZippedList)
 
 
+class ProbeRow(Base):
+    __tablename__ = "probes"
+
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.run_id", ondelete="CASCADE"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    content: Mapped[dict[str, JsonValue]] = mapped_column(JSON)
+
+
 class FailureRow(CellColumns, Base):
     """The latest failure of a run that has never finished."""
 

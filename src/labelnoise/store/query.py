@@ -25,12 +25,14 @@ class Answer(NamedTuple):
 
 def run_query(path: Path, sql: str) -> Answer:
     """All rows are fetched before any is shown, so that a slow pager holds no lock."""
+    file = path
     if database.format_version(path, must_exist=True) < database.FORMAT_VERSION:
         from labelnoise.store.store import Store
 
-        Store(path, create=True)  # upgrades it
+        store = Store(path, create=True)  # upgrades it, or a copy that lasts as long as the store
+        file = store.file
     database.warn_of_waiting(path)
-    with database.explained_faults(path), closing(database.connect(path, "ro")) as connection:
+    with database.explained_faults(path), closing(database.connect(file, "ro")) as connection:
         connection.execute("PRAGMA query_only = ON")
         connection.set_authorizer(_authorise)
         # Python sees Ctrl-C only when it gets to run.

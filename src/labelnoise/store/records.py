@@ -1,9 +1,27 @@
 """What the store takes in and gives back. These models are also the lines of an export."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    field_validator,
+    model_validator,
+)
+
+ProbeName = Literal["curves", "traces"]
+PROBE_NAMES: tuple[ProbeName, ...] = get_args(ProbeName)
+
+CLEAN_SET_SIZES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+"""The shares of the training rows at which purity is measured."""
+
+GIVEN, TRUE, OTHER = "gto"
+"""What a model predicted for a row: its given label, else its true class, else another."""
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -83,6 +101,68 @@ class Scores(Record):
     selected_f1: Share | None
 
 
+class Probe(Record):
+    """What was seen at a run's checks, of which there are about ten an epoch. No score depends on it."""
+
+    epoch: list[Annotated[float, Field(gt=0)]] = Field(min_length=1)
+    """When each check was made: 1.5 is half way from the first checkpoint to the second."""
+    checkpoints: list[Share]
+    """The probed training's test accuracy at each epoch. Where it is not the run's, another machine added the probe."""
+
+
+class FineCurves(Probe):
+    """Each list has a value for each check, or is None where the run cannot tell."""
+
+    rows: int = Field(ge=1)
+    """How many training rows there are. Shares of them keep enough digits to give the count back."""
+    test_acc: list[Share]
+    val_acc: list[Share] | None
+    fit: list[Share]
+    """The share of the training rows that the model gives their given label."""
+    fit_right: list[Share] | None
+    fit_wrong: list[Share] | None
+    corrected: list[Share] | None
+    """The share of the wrongly labelled rows that the model gives their true class."""
+    ratio: list[Share]
+    """The share of the rows whose given label more of the checks so far have predicted than have not."""
+    purity: list[list[Share]] | None
+    """The share of right labels among the rows that were fitted most often so far, for each of `CLEAN_SET_SIZES`."""
+
+    @model_validator(mode="after")
+    def _one_value_a_check(self) -> Self:
+        lengths = {len(values) for name, values in self if isinstance(values, list) and name != "checkpoints"}
+        if len(lengths) > 1 or any(len(shares) != len(CLEAN_SET_SIZES) for shares in self.purity or ()):
+            raise ValueError("each curve must have one value for each check")
+        return self
+
+
+class Trace(Record):
+    row: int = Field(ge=0)
+    """Its place among the dataset's training rows, from 0. White noise's texts come after them."""
+    wrong: bool | None
+    outputs: str = Field(pattern=f"^[{GIVEN}{TRUE}{OTHER}]+$")
+    """One letter for each check."""
+
+
+class Traces(Probe):
+    traces: list[Trace] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _one_letter_a_check(self) -> Self:
+        if any(len(trace.outputs) != len(self.epoch) for trace in self.traces):
+            raise ValueError("each trace must have one letter for each check")
+        return self
+
+
+class Probes(Record):
+    curves: FineCurves | None = None
+    traces: Traces | None = None
+
+    @property
+    def names(self) -> set[str]:
+        return {name for name, probe in self if probe}
+
+
 class Run(Record):
     """A finished run."""
 
@@ -111,6 +191,7 @@ class Run(Record):
     environment: dict[str, str]
     """Versions, processor, threads and commit. No user names, host names or paths."""
     finished_at: Moment
+    probes: Probes = Probes()
 
     @field_validator("curve")
     @classmethod

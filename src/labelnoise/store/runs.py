@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from sqlalchemy import BindParameter, Connection, Row, bindparam, delete, insert, select, update
 
-from labelnoise.store.models import CELL_KEY, Base, EpochRow, FailureRow, PredictionRow, RunRow, among
-from labelnoise.store.records import Cell, Epoch, Failure, Record, Run, Scores
+from labelnoise.store.models import CELL_KEY, Base, EpochRow, FailureRow, PredictionRow, ProbeRow, RunRow, among
+from labelnoise.store.records import Cell, Epoch, Failure, Probes, Record, Run, Scores
 
 R = TypeVar("R", bound=Record)
 
@@ -17,6 +17,8 @@ cell_key = attrgetter(*CELL_KEY)
 
 BATCH = 500
 """The number of runs that are held in memory at once, with their curves and predictions."""
+
+_UNPROBED = Probes()
 
 
 def as_record(kind: type[R], row: Row, **parts: object) -> R:
@@ -40,7 +42,7 @@ def stored_ids(connection: Connection, run_ids: Iterable[str]) -> set[str]:
 def insert_runs(connection: Connection, runs: Collection[Run], imported_from: str | None = None) -> None:
     """Adds runs that are not stored yet. None of them is current until `make_current` says so."""
     rows = [
-        run.model_dump(exclude={"cell", "scores", "curve", "predictions"})
+        run.model_dump(exclude={"cell", "scores", "curve", "predictions", "probes"})
         | dict(run.cell)
         | dict(run.scores)
         | {"epochs": len(run.curve), "is_current": False, "imported_from": imported_from}
@@ -49,6 +51,7 @@ def insert_runs(connection: Connection, runs: Collection[Run], imported_from: st
     insert_rows(connection, RunRow, rows)
     insert_rows(connection, EpochRow, [dict(point, run_id=run.cell.run_id) for run in runs for point in run.curve])
     insert_predictions(connection, runs)
+    insert_probes(connection, [(run.cell.run_id, run.probes) for run in runs])
     if runs:
         # A failure of the same cell under older code or data is answered too.
         earlier = FailureRow.failed_at <= bindparam("finished_at")
@@ -62,6 +65,35 @@ def insert_predictions(connection: Connection, runs: Iterable[Run]) -> None:
         {"run_id": run.cell.run_id, "classes": run.predictions} for run in runs if run.predictions is not None
     ]
     insert_rows(connection, PredictionRow, rows, "IGNORE")
+
+
+def insert_probes(connection: Connection, probes: Iterable[tuple[str, Probes]]) -> None:
+    """Gives stored runs, by id, those of the probes that they lack."""
+    rows: list[dict[str, object]] = [
+        {"run_id": run_id, "name": name, "content": probe.model_dump()}
+        for run_id, found in probes
+        for name, probe in found
+        if probe
+    ]
+    insert_rows(connection, ProbeRow, rows, "IGNORE")
+
+
+def probe_names(connection: Connection, run_ids: Iterable[str]) -> dict[str, set[str]]:
+    """By run id, for the runs that have any."""
+    names = defaultdict(set)
+    for run_id, name in connection.execute(
+        select(ProbeRow.run_id, ProbeRow.name).where(among(ProbeRow.run_id, run_ids))
+    ):
+        names[run_id].add(name)
+    return dict(names)
+
+
+def load_probes(connection: Connection, run_ids: Iterable[str]) -> dict[str, Probes]:
+    """By run id, for the runs that have any."""
+    contents: dict[str, dict[str, object]] = defaultdict(dict)
+    for row in connection.execute(select(ProbeRow).where(among(ProbeRow.run_id, run_ids))):
+        contents[row.run_id][row.name] = row.content
+    return {run_id: Probes.model_validate(content) for run_id, content in contents.items()}
 
 
 def make_current(connection: Connection, cells: Iterable[Cell]) -> None:
@@ -97,7 +129,9 @@ def load_failures(connection: Connection, run_ids: Iterable[str]) -> dict[str, F
     return {row.run_id: as_record(Failure, row, cell=as_record(Cell, row)) for row in rows}
 
 
-def load_runs(connection: Connection, run_ids: Sequence[str], *, predictions: bool) -> Iterator[Run]:
+def load_runs(
+    connection: Connection, run_ids: Sequence[str], *, predictions: bool, probes: bool = True
+) -> Iterator[Run]:
     """The stored ones among `run_ids`, in that order."""
     for start in range(0, len(run_ids), BATCH):
         batch = run_ids[start : start + BATCH]
@@ -106,6 +140,7 @@ def load_runs(connection: Connection, run_ids: Sequence[str], *, predictions: bo
             curves[point.run_id].append(as_record(Epoch, point))
         wanted = select(PredictionRow).where(among(PredictionRow.run_id, batch if predictions else []))
         classes = {row.run_id: row.classes for row in connection.execute(wanted)}
+        probed = load_probes(connection, batch if probes else [])
         rows = {row.run_id: row for row in connection.execute(select(RunRow).where(among(RunRow.run_id, batch)))}
         for row in (rows[run_id] for run_id in batch if run_id in rows):
             yield as_record(
@@ -115,4 +150,5 @@ def load_runs(connection: Connection, run_ids: Sequence[str], *, predictions: bo
                 scores=as_record(Scores, row),
                 curve=curves[row.run_id],
                 predictions=classes.get(row.run_id),
+                probes=probed.get(row.run_id, _UNPROBED),
             )

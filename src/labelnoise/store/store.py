@@ -2,6 +2,9 @@
 
 import json
 import logging
+import shutil
+import tempfile
+import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,10 +16,10 @@ from sqlalchemy import Connection, NullPool, create_engine, delete, func, select
 
 from labelnoise.errors import UserError, unknown_name
 from labelnoise.store import database, grids, runs
-from labelnoise.store.database import DatabaseLocked
+from labelnoise.store.database import DatabaseLocked, DiskFull, ReadOnly
 from labelnoise.store.models import CELL_KEY, FailureRow, RunRow, SubjectRow, TeacherRow, among
 from labelnoise.store.records import Failure, GridCell, Run, Subject
-from labelnoise.store.views import VIEWS
+from labelnoise.store.views import CHECK_SHARES, VIEWS
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -32,14 +35,20 @@ class Store:
     def __init__(self, path: Path, *, create: bool = False) -> None:
         self.path = Path(path)
         version = database.format_version(self.path, must_exist=not create)
+        self._original = self.path.absolute()
+        self.file = self._original
+        """What is read: the database itself, or an upgraded copy of an older one that cannot be written."""
+        self._mode = "rw" if version else "rwc"
         self._engine = create_engine(
             "sqlite://",
-            creator=partial(database.connect, self.path.absolute(), "rw" if version else "rwc"),
+            creator=lambda: database.connect(self.file, self._mode),
             poolclass=NullPool,
             json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
         )
-        if version < database.FORMAT_VERSION:
-            self._migrate()
+        if not version:
+            self._migrate(database.READ_WAIT)
+        elif version < database.FORMAT_VERSION:
+            self._upgrade_or_copy()
         if not create:
             database.warn_of_waiting(self.path)
 
@@ -49,18 +58,35 @@ class Store:
     def __exit__(self, *exception: object) -> None:
         self._engine.dispose()
 
-    def _migrate(self) -> None:
+    @property
+    def _is_copy(self) -> bool:
+        return self.file != self._original
+
+    def _upgrade_or_copy(self) -> None:
+        """An archived, shared or busy database could be read before the format changed, and still can."""
+        try:
+            self._migrate(database.WRITE_WAIT)
+        except (ReadOnly, DatabaseLocked, DiskFull):
+            folder = tempfile.mkdtemp(prefix="labelnoise-")
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            self.file = Path(folder, self.path.name)
+            with database.explained_faults(self.path):
+                database.copy(self.path, self.file)
+            self._migrate(0)
+            logger.info("%s has an older format and cannot be upgraded now, so a temporary copy is read.", self.path)
+
+    def _migrate(self, wait: float) -> None:
         from labelnoise.store.migrations import migrate  # Alembic is slow to import
 
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            with self._transaction("IMMEDIATE", database.READ_WAIT, foreign_keys=False) as connection:
-                backup = migrate(connection, self.path)
+            with self._transaction("IMMEDIATE", wait, foreign_keys=False) as connection:
+                backup = migrate(connection, self.file if self._is_copy else self.path)
         except OSError as error:
-            raise UserError(
+            raise ReadOnly(
                 f"Cannot set up {self.path}: {error.strerror}. Check its folder's permissions and free space."
             ) from error
-        if backup:
+        if backup and not self._is_copy:
             logger.info("Upgraded %s to format %d. The old file is %s.", self.path, database.FORMAT_VERSION, backup)
 
     @contextmanager
@@ -86,12 +112,29 @@ class Store:
     @contextmanager
     def writing(self, wait: float | None = None) -> Iterator[Connection]:
         """A transaction that is kept whole or not at all. Raises `DatabaseLocked` after `wait` seconds."""
-        with self._transaction("IMMEDIATE", database.WRITE_WAIT if wait is None else wait) as connection:
+        wait = database.WRITE_WAIT if wait is None else wait
+        if self._is_copy:
+            self._return_to_original(wait)
+        with self._transaction("IMMEDIATE", wait) as connection:
             yield connection
+
+    def _return_to_original(self, wait: float) -> None:
+        """What was written to the copy would be lost, so a write needs the upgrade after all."""
+        copy, self.file = self.file, self._original
+        try:
+            self._migrate(wait)
+        except BaseException:
+            self.file = copy
+            raise
 
     def finished(self, run_ids: Iterable[str]) -> set[str]:
         with self.reading() as connection:
             return runs.stored_ids(connection, run_ids)
+
+    def probe_names(self, run_ids: Iterable[str]) -> dict[str, set[str]]:
+        """By run id, for the runs that have any."""
+        with self.reading() as connection:
+            return runs.probe_names(connection, run_ids)
 
     def failures(self, run_ids: Iterable[str]) -> dict[str, Failure]:
         with self.reading() as connection:
@@ -108,11 +151,16 @@ class Store:
             runs.insert_rows(connection, SubjectRow, [dict(subject) for subject in subjects], "REPLACE")
 
     def save(self, outcomes: Sequence[Run | Failure], *, replace: bool = False, wait: float | None = None) -> None:
-        """Stores new runs as the current ones. A stored run stays unless `replace`, and no failure ever hides it."""
+        """Stores new runs as the current ones. A stored run stays unless `replace`, and no failure ever hides it.
+
+        Either way a run ends up with its old and its new probes.
+        """
         finished = [outcome for outcome in outcomes if isinstance(outcome, Run)]
         with self.writing(wait) as connection:
             run_ids = [run.cell.run_id for run in finished]
+            probes = [(run.cell.run_id, run.probes) for run in finished]
             if replace:
+                probes += runs.load_probes(connection, run_ids).items()
                 connection.execute(delete(RunRow).where(among(RunRow.run_id, run_ids)))
             stored = runs.stored_ids(connection, run_ids)
             new: dict[str, Run] = {}
@@ -121,6 +169,7 @@ class Store:
                     new[run.cell.run_id] = run
             runs.insert_failures(connection, [outcome for outcome in outcomes if isinstance(outcome, Failure)])
             runs.insert_runs(connection, new.values())
+            runs.insert_probes(connection, probes)
             runs.make_current(connection, [run.cell for run in new.values()])
 
     def teacher(self, data_hash: str) -> bytes | None:
@@ -184,6 +233,8 @@ class Store:
             types = {column.name: column.type for column in connection.exec_driver_sql(f"PRAGMA table_info({view})")}
             rows = connection.exec_driver_sql(f"SELECT * FROM {view}").all()
         frame = pd.DataFrame.from_records(rows, columns=list(types))
-        frame = frame.astype({name: float for name, kind in types.items() if kind == "DOUBLE"})
-        order = ["grid", "position", *CELL_KEY, "run_id", "epoch"]
+        # A column that is taken out of JSON has no declared type.
+        shares = [name for name, kind in types.items() if kind == "DOUBLE" or name in CHECK_SHARES]
+        frame = frame.astype(dict.fromkeys(shares, float))
+        order = ["grid", "position", *CELL_KEY, "run_id", "epoch", "train_row"]
         return frame.sort_values([name for name in order if name in types], ignore_index=True)

@@ -18,6 +18,11 @@ _RESULT = f"""r.best_acc, r.last_acc, r.selected_acc, r.best_f1, r.last_f1, r.se
 _EPOCH = """e.epoch, e.test_acc, e.test_f1, e.val_acc, e.train_loss,
     e.fit_right, e.fit_wrong, e.kept_share, e.kept_purity, e.diagnostics"""
 
+CHECK_SHARES = ("test_acc", "val_acc", "fit", "fit_right", "fit_wrong", "corrected", "ratio")
+_CHECK = ",\n    ".join(
+    f"json_extract(p.content, '$.{name}[' || c.key || ']') AS {name}" for name in (*CHECK_SHARES, "purity")
+)
+
 VIEWS = {
     "results": f"SELECT {_CELL},\n    {_RESULT}\nFROM runs r WHERE r.is_current",
     "all_results": f"SELECT {_CELL},\n    {_RESULT}, r.is_current\nFROM runs r",
@@ -29,4 +34,12 @@ VIEWS = {
 FROM grid_cells g LEFT JOIN runs r ON r.run_id = g.run_id LEFT JOIN failures f ON f.run_id = g.run_id""",
     "curves": f"SELECT {_CELL},\n    {_EPOCH}\nFROM runs r JOIN epochs e ON e.run_id = r.run_id WHERE r.is_current",
     "all_curves": f"SELECT {_CELL},\n    {_EPOCH}, r.is_current\nFROM runs r JOIN epochs e ON e.run_id = r.run_id",
+    "probe_curves": f"""SELECT {_CELL}, c.value AS epoch,
+    {_CHECK}
+FROM runs r JOIN probes p ON p.run_id = r.run_id AND p.name = 'curves', json_each(p.content, '$.epoch') c
+WHERE r.is_current""",
+    "probe_traces": f"""SELECT {_CELL}, json_extract(t.value, '$.row') AS train_row,
+    json_extract(t.value, '$.wrong') AS wrong, json_extract(t.value, '$.outputs') AS outputs
+FROM runs r JOIN probes p ON p.run_id = r.run_id AND p.name = 'traces', json_each(p.content, '$.traces') t
+WHERE r.is_current""",
 }

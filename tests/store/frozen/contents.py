@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from labelnoise.store.records import FineCurves, Probes, Trace, Traces
 from tests.store.records import NOON, asked, make_cell, make_epoch, make_failure, make_run, make_subject
 
 OLD = make_run(run_id="0000000000000001", data_hash="old", acc=0.5)
@@ -27,3 +28,25 @@ DECLARED = [asked(NEW), asked(CLEAN, noise="pairflip"), asked(FAILURE)]
 ADDED = [asked(make_cell(run_id="0000000000000005", method="mine"))]
 SUBJECTS = [make_subject("dataset", "trec"), make_subject("method", "ce")]
 TEACHER = b"\x00\xfb\xff teacher"
+
+# From format 2 on, NEW has these.
+_CHECKS = {"epoch": [1.5, 3], "checkpoints": [0.76, 0.77, 0.75]}
+PROBES = Probes(
+    curves=FineCurves(
+        **_CHECKS,
+        rows=10,
+        test_acc=[0.7, 0.75],
+        val_acc=None,
+        fit=[0.6, 0.9],
+        fit_right=[0.75, 1],
+        fit_wrong=[0, 0.5],
+        corrected=[1, 0.5],
+        ratio=[0.6, 0.6],
+        purity=[[1, 1, 1, 1, 1, 1, 0.9286, 0.875, 0.8333, 0.8], [1, 1, 1, 1, 1, 1, 0.9524, 0.9167, 0.8889, 0.8]],
+    ),
+    traces=Traces(**_CHECKS, traces=[Trace(row=4, wrong=False, outputs="og"), Trace(row=0, wrong=True, outputs="tg")]),
+)
+
+
+def runs(version):
+    return [OLD, NEW.model_copy(update={"probes": PROBES}), CLEAN] if version >= 2 else RUNS

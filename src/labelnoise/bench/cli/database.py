@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-Grid = Annotated[str | None, Option("--grid", metavar="NAME", help="Only this grid.")]
+Grid = Annotated[
+    str | None, Option("--grid", "--paper", metavar="NAME", help="Only this grid, or this table of a paper.")
+]
 
 LISTED = 20
 """The longest list that a summary prints."""
@@ -126,6 +128,7 @@ def _show_run(run: "Run") -> None:
         _section(f"Parameters: {part}", values)
     cost = run.model_dump(mode="json", include={"seconds", "device", "precision", "finished_at"})
     _section("Circumstances", cost | run.environment)
+    _section("Probes", {name: counted(len(probe.epoch), "check") for name, probe in run.probes if probe})
 
     points = [point.model_dump(exclude={"diagnostics"}) for point in run.curve]
     measured = [name for name in points[0] if any(point[name] is not None for point in points)]
@@ -223,6 +226,7 @@ def export(
     db: options.Database = None,
     dataset: options.Datasets = None,
     method: options.Methods = None,
+    probes: Annotated[bool, Option("--probes/--no-probes", help="Include the probes of runs that have any.")] = True,
     submitter: Annotated[
         str | None, Option("--submitter", metavar="NAME", help="Mark every run as self-reported by NAME.")
     ] = None,
@@ -239,6 +243,7 @@ def export(
             methods=method or (),
             datasets=dataset or (),
             predictions=predictions,
+            probes=probes,
             submitter=submitter,
         )
     print(f"Wrote {counted(count, 'run')} to {file}.")

@@ -24,6 +24,7 @@ def migrate(connection: Connection, path: Path) -> Path | None:
         return None  # another process was first
     backup = path.with_name(f"{path.name}.v{version}.bak") if version else None
     if backup:
+        execute(f"PRAGMA user_version = {version}")  # a file that cannot be written fails here, and gets no backup
         database.copy(path, backup)
 
     # SQLite will not swap a table from under a view, whether ours or one that the user added.
