@@ -1,6 +1,7 @@
 """A network with its optimiser: all that a method needs to train one."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 
@@ -20,6 +21,9 @@ _OPTIMIZERS: dict[str, Callable[..., optim.Optimizer]] = {
     "adagrad": optim.Adagrad,
     "rmsprop": optim.RMSprop,
 }
+
+STEP_OBSERVER: ContextVar[Callable[["Learner"], None] | None] = ContextVar("step observer", default=None)
+"""The harness's probes, called after each update. They are kept here so that no learner leads a method to them."""
 
 
 class Diverged(ArithmeticError):
@@ -50,6 +54,8 @@ class Learner:
     def __init__(self, network: Network, recipe: Recipe, compute: Compute) -> None:
         self.network = network.to(compute.device).train()
         self.width = network.width
+        self.batch_rows = 0
+        """The size of the latest training batch."""
         self._compute = compute
         self._optimizer = _OPTIMIZERS[recipe.optimizer](network.parameters(), lr=recipe.lr)
         self._losses: list[Tensor] = []
@@ -59,7 +65,7 @@ class Learner:
         return self.head(self.encode(batch))
 
     def encode(self, batch: Batch) -> Tensor:
-        self._predicted = None
+        self._predicted, self.batch_rows = None, len(batch)
         return self._forward(self.network.encoder, batch.inputs)
 
     def encode_together(self, first: Batch, *others: Batch) -> tuple[Tensor, ...]:
@@ -84,6 +90,9 @@ class Learner:
             learner._losses.append(loss.detach())
             learner._predicted = None
         scaler.update()
+        if observer := STEP_OBSERVER.get():
+            for learner in (self, *partners):
+                observer(learner)
 
     def predict(self, batch: Batch) -> Tensor:
         """Logits without dropout or gradients, for any number of rows."""

@@ -1,4 +1,4 @@
-"""Judges checkpoints. This is the only code that sees the test set or the true labels."""
+"""Judges checkpoints. Only this code and its probes see the test set or the true labels."""
 
 from dataclasses import dataclass
 

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, St
 from labelnoise.backbones.recipe import Recipe
 from labelnoise.bench.validation import validated
 from labelnoise.errors import UserError, unknown_name
+from labelnoise.store.records import PROBE_NAMES
 
 Changes = dict[str, JsonValue]
 
@@ -43,6 +44,9 @@ class Block(BaseModel):
     precision: list[JsonValue] = Field(default=[], min_length=1)
     validation: list[JsonValue] = Field(default=[], min_length=1)
 
+    probes: list[str] = []
+    """What to record beside the results, for the figures. It changes no result, and so no run's id."""
+
     @field_validator("datasets", "backbones", "noise", "rates", "seeds", *Recipe.model_fields, mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
@@ -55,6 +59,14 @@ class Block(BaseModel):
         if not all(isinstance(entry, dict) and isinstance(entry.get("name"), str) for entry in entries):
             raise ValueError('each method is a name, or a table such as { name = "gce", q = 0.4 }')
         return entries
+
+    @field_validator("probes", mode="before")
+    @classmethod
+    def _all_or_some(cls, value: Any) -> Any:
+        names = (list(PROBE_NAMES) if value else []) if isinstance(value, bool) else _as_list(value)
+        if any(name not in PROBE_NAMES for name in names):
+            raise ValueError(f"probes are true for all, false for none, or any of: {', '.join(PROBE_NAMES)}")
+        return names
 
     def overridden_by(self, other: "Block") -> Self:
         return self.model_copy(update={key: getattr(other, key) for key in other.model_fields_set})

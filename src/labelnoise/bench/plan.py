@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import product
 
@@ -51,12 +51,13 @@ class PlannedRun:
     setup: Setup
     noise: NoiseSpec
     teacher: Teacher | None
+    probes: frozenset[str] = frozenset()
 
     def job(self) -> Job:
         """Draws the labels again, as a plan that held every run's would not fit in memory."""
         setup = self.setup
         noisy = apply_noise(setup.dataset, self.noise, self.cell.seed, setup.backbone.recipe.validation, self.teacher)
-        return Job(self.cell, self.config_id, setup.method, setup.backbone, setup.code, noisy)
+        return Job(self.cell, self.config_id, setup.method, setup.backbone, setup.code, noisy, self.probes)
 
 
 @dataclass
@@ -110,6 +111,9 @@ def make_plan(blocks: Sequence[Block], catalogue: Catalogue, find_teacher: Calla
                         seed=seed,
                     )
                     plan.runs[run_id] = PlannedRun(cell, config_id, setup, spec, teacher)
+                if block.probes:
+                    run = plan.runs[run_id]
+                    plan.runs[run_id] = replace(run, probes=run.probes.union(block.probes))
                 if (run_id, name) not in asked:
                     asked.add((run_id, name))
                     plan.cells.append(GridCell(cell=plan.runs[run_id].cell, noise=name, rate=round(rate, 6)))

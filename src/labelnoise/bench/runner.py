@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from labelnoise.backbones.devices import Compute, best_device, torch_threads
 from labelnoise.backbones.inputs import Inputs, concatenate, take
 from labelnoise.bench.environment import describe_environment, working_clock
 from labelnoise.bench.evaluation import Judge, Split
+from labelnoise.bench.probes import Prober
 from labelnoise.datasets.dataset import Dataset
 from labelnoise.datasets.splits import text_groups
 from labelnoise.errors import UserError
@@ -42,6 +43,7 @@ class Job:
     backbone: Backbone
     code: str
     noisy: NoisyData
+    probes: frozenset[str] = frozenset()
 
 
 def code_hash(method: Method, backbone: Backbone) -> str:
@@ -97,15 +99,17 @@ def train(job: Job, dataset: Dataset, watch: Callable[[Epoch, Checkpoint], None]
         seed=job.cell.seed,
         oracle=Oracle(**told),
     )
+    prober = Prober(job.probes, judge, noisy.train, partial(_restoring_generators, compute))
 
     started, curve = working_clock(), []
     # Left alone, cuDNN picks algorithms that do not repeat, and rounds fp32 to TF32.
     exact = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-    with torch_threads(threads), exact, _seeded(job.cell.seed, compute):
+    with torch_threads(threads), exact, _seeded(job.cell.seed, compute), prober.watching():
         # A copy, in case a plug-in keeps state on itself.
         for number, checkpoint in enumerate(method.model_copy(deep=True).fit(task), 1):
             epoch, predictions = judge.epoch(number, checkpoint)
             curve.append(epoch)
+            prober.end_epoch(epoch, checkpoint.model)
             if watch:
                 watch(epoch, checkpoint)
     if not curve:
@@ -136,11 +140,12 @@ def train(job: Job, dataset: Dataset, watch: Callable[[Epoch, Checkpoint], None]
         detection_auroc=detection_auroc,
         curve=curve,
         predictions=predictions.tolist(),
-        seconds=round(max(0, working_clock() - started), 3),
+        seconds=round(max(0, working_clock() - started - prober.seconds), 3),
         device=compute.device_name,
         precision=compute.precision,
         environment=describe_environment() | {"threads": str(threads)},
         finished_at=datetime.now(UTC),
+        probes=prober.probes(),
     )
 
 
@@ -183,11 +188,17 @@ def _oracle_values(method: Method, noisy: NoisyData, compute: Compute) -> dict[s
 def _seeded(seed: int, compute: Compute) -> Iterator[None]:
     """Seeds the global generators, which plug-ins and dropout on a GPU draw from, and restores them afterwards."""
     number = int(random_stream(seed, "global generators").integers(2**32))
-    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-    with torch.random.fork_rng([compute.device] if compute.device.type == "cuda" else []):
+    with _restoring_generators(compute):
         torch.manual_seed(number)
         random.seed(number)
         np.random.seed(number)  # noqa: NPY002
+        yield
+
+
+@contextmanager
+def _restoring_generators(compute: Compute) -> Iterator[None]:
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+    with torch.random.fork_rng([compute.device] if compute.device.type == "cuda" else []):
         try:
             yield
         finally:

@@ -1,5 +1,6 @@
 """Which runs a command has to train, how long they will take, and in which order to start them."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -10,10 +11,15 @@ from labelnoise.bench.plan import PlannedRun, Setup
 from labelnoise.datasets.dataset import Dataset
 from labelnoise.errors import UserError
 from labelnoise.store.inbox import Inbox
-from labelnoise.store.records import Failure
+from labelnoise.store.printing import counted
+from labelnoise.store.records import Failure, Run
 from labelnoise.store.store import Store
 
+logger = logging.getLogger(__name__)
+
 _CHARACTERS_PER_TOKEN = 4
+_PROBED_SLOWDOWN = 3
+"""Fine curves take ten passes over all the rows in each epoch. A run's recorded time leaves them out."""
 
 
 @dataclass(frozen=True)
@@ -55,12 +61,27 @@ def find_backlog(runs: Sequence[PlannedRun], store: Store | None, *, rerun: bool
         # The inbox is read first, so that a result which another command delivers meanwhile is seen in one of the two.
         waiting = [outcome for outcome in Inbox(store).waiting() if outcome.cell.run_id in ids]
         finished = store.finished(ids) | {each.cell.run_id for each in waiting if not isinstance(each, Failure)}
+        if unprobed := _lacking_probes(runs, store, waiting) & finished:
+            logger.info(
+                "Probes are missing from %s. Training again adds them, and changes no result.",
+                counted(len(unprobed), "stored run"),
+            )
+            finished -= unprobed
         if not retry_failed:
             failures = store.failures(ids) | {each.cell.run_id: each for each in waiting if isinstance(each, Failure)}
     hopeless = {run_id: each for run_id, each in failures.items() if each.repeatable and run_id not in finished}
     todo = [run for run in runs if run.cell.run_id not in finished and run.cell.run_id not in hopeless]
     seconds = estimate_seconds(todo, store.mean_seconds() if store and todo else {})
     return Backlog(longest_first(todo, seconds), seconds, len(finished), list(hopeless.values()))
+
+
+def _lacking_probes(runs: Sequence[PlannedRun], store: Store, waiting: Sequence[Run | Failure]) -> set[str]:
+    asked = {run.cell.run_id: run.probes for run in runs if run.probes}
+    held = store.probe_names(asked) if asked else {}
+    for outcome in waiting:
+        if isinstance(outcome, Run):
+            held.setdefault(outcome.cell.run_id, set()).update(outcome.probes.names)
+    return {run_id for run_id, names in asked.items() if names - held.get(run_id, set())}
 
 
 def estimate_seconds(runs: Sequence[PlannedRun], measured: Mapping[tuple[str, str, str], float]) -> dict[str, float]:
@@ -79,7 +100,7 @@ def estimate_seconds(runs: Sequence[PlannedRun], measured: Mapping[tuple[str, st
         epoch = per_row * len(setup.dataset.train) + per_character * characters(setup.dataset, recipe.max_length)
         return epoch * recipe.epochs * setup.method.cost / 1e6
 
-    return {run.cell.run_id: seconds(run.setup) for run in runs}
+    return {run.cell.run_id: seconds(run.setup) * (_PROBED_SLOWDOWN if "curves" in run.probes else 1) for run in runs}
 
 
 def longest_first(runs: Sequence[PlannedRun], seconds: Mapping[str, float]) -> list[PlannedRun]:

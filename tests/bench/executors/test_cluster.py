@@ -196,8 +196,9 @@ def test_a_grid_outlives_one_of_two_nodes_and_explains_the_loss_of_both(project,
     project.order("hang", 1, 2)
     with ThreadPoolExecutor(1) as pool:
         pool.submit(kill_in_mid_grid)
-        outcome = project.bench(*ON_RAY, "--gpus-per-run", 0.5)
+        outcome = project.bench(*ON_RAY, "--gpus-per-run", 0.5, "--set", "probes=true")
     assert outcome.status == 0, outcome.err
+    assert project.ask("SELECT name, count(*) FROM probes GROUP BY name") == [("curves", 6), ("traces", 6)]
     assert outcome.err.count("starts again, because the worker or its node died") == 1
     assert len(project.starts()) == 7
     seen = {(Path(start["BENCH_CACHE"]).name, start["CUDA_VISIBLE_DEVICES"]) for start in project.starts()}
