@@ -1,0 +1,1 @@
+"""The figures of the two papers, drawn from the database alone."""

@@ -1,0 +1,50 @@
+"""Which figures there are, what each needs of a run, and which grid trains such runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from matplotlib.figure import Figure
+
+from labelnoise.reports.figures import memorisation, transitions, warmup
+from labelnoise.reports.figures.sheets import Sheet
+from labelnoise.store.records import ProbeName, Run
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    draw: Callable[[Sheet], Figure]
+    probe: ProbeName | None
+    """None for a figure of the labels alone, which are the same under every backbone and method."""
+    suits: Callable[[Run], bool]
+    needs: str
+    grid: str
+
+
+_PLAIN = "`adaptive` or `ce` with the probe `curves`"
+
+KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind(
+            "transitions",
+            transitions.draw,
+            None,
+            transitions.suits,
+            f"noise, known true labels and at most {transitions.MOST_CLASSES} classes",
+            "figure-transitions",
+        ),
+        Kind("memorisation", memorisation.draw_curves, "curves", bool, "the probe `curves`", "figure-memorisation"),
+        Kind("traces", memorisation.draw_traces, "traces", bool, "the probe `traces`", "figure-memorisation"),
+        Kind("ratio", warmup.draw_ratio, "curves", warmup.suits, _PLAIN, "figure-warmup"),
+        Kind("stopping", warmup.draw_stopping, "curves", warmup.suits, _PLAIN, "figure-warmup"),
+        Kind(
+            "purity",
+            warmup.draw_purity,
+            "curves",
+            warmup.suits_purity,
+            f"{_PLAIN}, and known true labels",
+            "figure-warmup",
+        ),
+    )
+}
