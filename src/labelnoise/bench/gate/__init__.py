@@ -1,0 +1,1 @@
+"""The regression gate: trains a grid afresh, and compares it with a baseline."""
