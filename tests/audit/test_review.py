@@ -95,13 +95,14 @@ def test_a_sheet_survives_what_excel_does_to_it(audit, review, encoding, separat
     assert [row[1] for row in cleaned()[:5]] == [text.replace("=", "'=") for text in odd_texts]
 
 
-def test_the_workbook_can_be_edited_in_place(sheet, audit):
+def test_the_workbook_can_be_edited_in_place(sheet, audit, bench):
+    assert "Is it the sheet that you edited" in audit("--reviewed", "out/review.xlsx").err
     book = openpyxl.load_workbook("out/review.xlsx")
     book["review"]["J2"] = "delivery"
     book.save("out/review.xlsx")
     edited = Path("out/review.xlsx").read_bytes()
-    assert "Is it the sheet that you edited" in audit("--reviewed", "out/review.csv").err
-    assert audit("--reviewed", "out/review.xlsx").status == 0
+    assert "review.xlsx has been edited. Give that" in audit("--reviewed", "out/review.csv", "--blank-is-right").err
+    assert bench("audit", "tickets.csv", "--reviewed", "out/review.xlsx").status == 0
     assert cleaned()[WRONG[0] - 1][2] == "Delivery"
     assert Path("out/review.xlsx").read_bytes() == edited
 
@@ -137,6 +138,14 @@ def test_classes_that_excel_confuses_need_brackets(audit, review):
     assert "is how Excel writes '1.1' and '1.10'" in review(sheet, {2: "1.1"}).err
     review(sheet, {2: "[1.10]"})
     assert cleaned()[1][2] == "1.10"
+
+
+def test_labels_that_another_latin_code_page_garbled_are_recognised(audit, review):
+    rows = relabelled({"Billing": "Płatność"})
+    rows[0][1] = "Błąd płatności"
+    audit(rows=rows)
+    review(load("out/review.csv"), {1: "płatność"}, encoding="cp1250", delimiter=";")
+    assert cleaned()[0][1:3] == ["Błąd płatności", "Płatność"]
 
 
 def test_a_correction_that_lost_its_letters_is_refused(audit, review):

@@ -15,7 +15,7 @@ from labelnoise.audit.returned import Answers, read_answers
 from labelnoise.audit.sample import Rate, draw_sample, sample_result
 from labelnoise.audit.sheet import review_sheet, workbook_bytes
 from labelnoise.audit.source import Source, read_source
-from labelnoise.audit.summary import Options, ReviewCounts, SavedModel, Summary, load_summary, summarise
+from labelnoise.audit.summary import ModelComparison, Options, ReviewCounts, Summary, load_summary, summarise
 from labelnoise.bench.catalogue import Catalogue
 from labelnoise.bench.settings import load_settings
 from labelnoise.datasets.dataset import NO_CLASS
@@ -23,6 +23,8 @@ from labelnoise.datasets.language import shared_language
 from labelnoise.datasets.tables.layout import header_as_typed
 from labelnoise.datasets.tables.spreadsheet_csv import csv_bytes
 from labelnoise.errors import UserError
+from labelnoise.spreadsheets import guard
+from labelnoise.store.printing import counted
 
 if TYPE_CHECKING:
     from labelnoise.backbones.base import Backbone
@@ -115,22 +117,24 @@ def apply_review(
     folder.check_free(CLEANED, REPORT, RECORD)
     source = _unchanged_source(file, summary)
     answers = read_answers(reviewed, source, {row - 1 for row in summary.sample}, classes)
-    if not (answers.labels or answers.unsure or blank_is_right):
-        raise UserError(
-            f"{reviewed} has nothing in its column `corrected_label`. Is it the sheet that you edited, and is it "
-            "saved? If you checked the sampled rows and all are right, add --blank-is-right."
-        )
+    _check_is_the_edited_sheet(reviewed, answers, folder, blank_is_right)
 
     given = {row: source.classes[source.labels[row]] for row in answers.labels if source.typed[row]}
     changes = {row: name for row, name in answers.labels.items() if name != given.get(row)}
     counts = _count(summary, answers, changes, source, reviewed, blank_is_right)
-    summary = summary.model_copy(update={"review": counts})
+    earlier = summary.model if (folder.path / MODEL).exists() else None
+    is_current = earlier and not (changes or earlier.corrected or summary.model_failure)
+    retrain = model and (summary.model or summary.model_failure) and not is_current
+    summary = summary.model_copy(update={"review": counts, "model": earlier})
     cleaned = source.frame.copy()
     cleaned[source.columns.label] = [changes.get(row, cell) for row, cell in enumerate(cleaned[source.columns.label])]
     cleaned = cleaned.rename(columns=header_as_typed)
     folder.write({CLEANED: csv_bytes(cleaned), **_pages(summary)})
+    if guarded := sum(guard(cell) != cell for cell in cleaned.to_numpy().flat):
+        cells = counted(guarded, "cell")
+        logger.info("In %s, an apostrophe in front keeps Excel from running %s. bench takes it off.", CLEANED, cells)
 
-    if model and (summary.model_failure or (summary.model and (changes or summary.model.corrected))):
+    if retrain:
         logger.info("Training the model again, on the corrected labels")
         name = summary.options.backbone
         try:
@@ -179,7 +183,7 @@ def _with_model(summary: Summary, source: Source, name: str, backbone: "Backbone
         logger.warning("No new model was saved. %s", reason)
         summary = summary.model_copy(update={"model_failure": reason})
     else:
-        saved = SavedModel.model_validate(choice).model_copy(update={"corrected": summary.review is not None})
+        saved = ModelComparison.model_validate(choice).model_copy(update={"corrected": summary.review is not None})
         summary = summary.model_copy(update={"model": saved, "model_failure": ""})
     folder.write(_pages(summary))
     return summary
@@ -204,6 +208,22 @@ def _unchanged_source(file: Path, summary: Summary) -> Source:
             "rows. Give the file as it was then."
         )
     return source
+
+
+def _check_is_the_edited_sheet(reviewed: Path, answers: Answers, folder: Folder, blank_is_right: bool) -> None:
+    others = [path for path in folder.edited(SHEET, WORKBOOK) if not path.samefile(reviewed)]
+    if answers.labels or answers.unsure:
+        for other in others:
+            logger.warning("%s has been edited too. Only the verdicts in %s count.", other, reviewed)
+        return
+    empty = f"{reviewed} has nothing in its column `corrected_label`"
+    if others:
+        raise UserError(f"{empty}, but {others[0]} has been edited. Give that one to --reviewed.")
+    if not blank_is_right:
+        raise UserError(
+            f"{empty}. Is it the sheet that you edited, and is it saved? If you checked the sampled rows and all are "
+            "right, add --blank-is-right."
+        )
 
 
 def _count(

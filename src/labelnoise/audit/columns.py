@@ -72,7 +72,8 @@ class _Profile:
 
 def expected_columns(text: Sequence[str], label: str | None) -> Expected:
     """What tells the reader the header from the title rows above it."""
-    return [*(text or [_TITLES | _BODIES]), label or _LABELS]
+    texts: Expected = text or [_TITLES | _BODIES]
+    return [*texts, label or _LABELS]
 
 
 def find_columns(frame: pd.DataFrame, text: Sequence[str], label: str | None, id: str | None) -> Columns:

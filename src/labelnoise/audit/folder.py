@@ -43,6 +43,12 @@ class Folder:
                     f"{path} {why}, and is never overwritten.{use} To go on, move it or choose another --out."
                 )
 
+    def edited(self, *names: str) -> list[Path]:
+        """Those of the files that an audit wrote and somebody has changed."""
+        written = self._written()
+        paths = (self.path / name for name in names if name in written)
+        return [path for path in paths if path.is_file() and file_sha256(path) not in written[path.name]]
+
     def write(self, files: dict[str, bytes]) -> None:
         self.check_free(*files)
         self.path.mkdir(parents=True, exist_ok=True)

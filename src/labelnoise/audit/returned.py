@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 _NEEDED = ("row", "text", "corrected_label")
 _COMPARED = 300
 """Characters of a text."""
+_FIRST_NOT_LATIN = "\u0370"
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,8 @@ def _stand_ins(character: str, following: str) -> list[int]:
     """The lengths at which `following` may stand for a character beyond ASCII."""
     if not character.isalnum():
         return [0, 1, 2]
-    if following[:1] == character or (following[:1].isascii() and following and character < "\u2e80"):
+    # One Latin code page cannot be told from another, so any letter may stand for an accented one.
+    if following[:1] == character or (following and character < _FIRST_NOT_LATIN):
         return [1]
     return [length for length in (1, 2) if following[:length] == "?" * length]
 
@@ -138,12 +140,14 @@ def _rewritten(shown: list[tuple[int, str]], source: Source) -> dict[str, set[st
         by_typed[source.typed[row]].append((row, label_key(cell)))
     classes, edited = defaultdict(set), []
     for typed, cells in by_typed.items():
-        usual = Counter(key for _, key in cells).most_common(1)[0][0]
+        keys = Counter(key for _, key in cells)
+        # Excel treats equal cells alike, so if it left one alone, a person changed the others.
+        usual = label_key(typed) if label_key(typed) in keys else keys.most_common(1)[0][0]
         if typed and (_may_be_converted(typed) or _could_show(label_key(typed), usual)):
             classes[usual].add(source.classes[source.labels[cells[0][0]]])
         else:
             usual = label_key(typed)
-        edited += [row for row, key in cells if key != usual and key != label_key(typed)]
+        edited += [row for row, key in cells if key != usual]
     if edited:
         raise UserError(
             f"`given_label` is not the label of {source.path} in {_rows(sorted(edited))}. Corrections belong in "

@@ -49,7 +49,7 @@ def review_sheet(source: Source, findings: "Findings", sampled: NDArray[np.bool_
 
 
 def _notes(source: Source, findings: "Findings") -> Iterator[str]:
-    rivals = {}
+    rivals: dict[int, str] = {}
     for rows in source.conflicts:
         for label in set(source.labels[rows].tolist()):
             others = listed([row + 1 for row in rows if source.labels[row] != label], "row")

@@ -80,7 +80,7 @@ class Compared(_Part):
     gain_interval: tuple[float, float]
 
 
-class SavedModel(_Part):
+class ModelComparison(_Part):
     candidates: tuple[Compared, ...]
     chosen: str
     reason: str
@@ -122,7 +122,7 @@ class Summary(_Part):
     conflicts: list[Conflict]
     suspects: list[Example]
     without_label: list[Example]
-    model: SavedModel | None = None
+    model: ModelComparison | None = None
     model_failure: str = ""
     review: ReviewCounts | None = None
     sample: dict[int, float]

@@ -23,9 +23,9 @@ def _flag(name: str, panel: str, text: str, **settings: Any) -> Any:
 
 def audit(
     file: Annotated[Path, Argument(metavar="FILE", help="Texts and labels, as CSV, TSV, JSON, xlsx or Parquet.")],
-    out: Annotated[Path, Option("--out", metavar="DIR", help="For the sheet, the report and the model.")] = Path(
-        "audit"
-    ),
+    out: Annotated[
+        Path | None, Option("--out", metavar="DIR", help="For the sheet, the report and the model. Default: audit.")
+    ] = None,
     text: Annotated[list[str] | None, _flag("--text", _COLUMNS, "Repeat it to join columns.", metavar="COL")] = None,
     label: Annotated[str | None, _flag("--label", _COLUMNS, "The labels to audit.", metavar="COL")] = None,
     id: Annotated[str | None, _flag("--id", _COLUMNS, "Copied into the sheet.", metavar="COL")] = None,
@@ -57,7 +57,9 @@ def audit(
     if blank_is_right and not reviewed:
         raise UserError("--blank-is-right is about a checked sheet. Name it with --reviewed.")
     from labelnoise.audit.api import apply_review, audit_file
+    from labelnoise.audit.folder import RECORD
 
+    out = out or (reviewed.parent if reviewed and (reviewed.parent / RECORD).exists() else Path("audit"))
     if reviewed:
         # The first command's flags may stay on the line: the audit's own record decides the columns and the backbone.
         summary = apply_review(
@@ -82,10 +84,10 @@ def _audited(summary: "Summary", file: Path, out: Path) -> Iterator[str]:
     if summary.error_rate is None:
         yield _fact("Estimated wrong", "unknown, as every class is too small to judge")
     else:
-        yield _fact("Estimated wrong", f"{summary.error_rate:.1%}, not counting mistakes that the models share")
+        yield _fact("Estimated wrong", f"{summary.error_rate:.1%} by the models, which can be too low or too high")
     yield _fact("Flagged", counted(len(summary.flagged_rows), "row"))
-    if pairs := summary.confusions()[:3]:
-        yield _fact("Most confused", "; ".join(f"{given.name} -> {name} ({rows:,})" for given, name, rows in pairs))
+    for place, (given, likely, count) in enumerate(summary.confusions()[:3]):
+        yield _fact("" if place else "Most confused", f"{given.name} that looks like {likely}: {counted(count, 'row')}")
     if summary.too_small:
         yield _fact("Too small to judge", _some([row.name for row in summary.too_small]))
     if summary.conflicts:
@@ -101,7 +103,8 @@ def _audited(summary: "Summary", file: Path, out: Path) -> Iterator[str]:
     if_right = RIGHT if RIGHT in verdict_words([row.name for row in summary.classes]) else "the given one"
     rows = f"all {len(summary.sample)} rows with sampled = 1, and " if summary.sample else ""
     yield f"\nNext, check {rows}the flagged rows from the top."
-    yield f"In corrected_label, write the right label, or {if_right} if it is right. Empty means not checked. Then:"
+    yield f"In corrected_label, write the right label, or {if_right} if it is right. Empty means not checked."
+    yield "Then give back the sheet that you edited:"
     yield f"  bench audit {_quoted(file)} --out {_quoted(out)} --reviewed {_quoted(out / WORKBOOK)}"
 
 
