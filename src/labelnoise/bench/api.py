@@ -16,6 +16,7 @@ logger = logging.getLogger(__name__)
 def run_grid(
     grid: str | None = None,
     *,
+    paper: str | None = None,
     parameters: Mapping[str, Any] | None = None,
     config: str | Path | None = None,
     db: str | Path | None = None,
@@ -26,16 +27,15 @@ def run_grid(
     """Trains what the database lacks, and returns a row of `results` for each of the grid's finished runs.
 
     `keys` are a grid's keys, such as `methods=["ce", "elr"]` or `epochs=3`. Alone they make a grid, and with `grid`
-    they replace its own. `parameters` are as for `--set`, such as `{"elr.beta": 0.9}`. Failed runs are logged as
-    warnings, and wrong input raises `UserError`.
+    they replace its own. `parameters` are as for `--set`, such as `{"elr.beta": 0.9}`. `paper` names a table, such as
+    `"cheng2023:2"`, in place of a grid. Failed runs are logged as warnings, and wrong input raises `UserError`.
     """
     from labelnoise.bench.grid_run import GridRun, Options  # brings torch, which `load_results` does without
 
     settings = load_settings(_path(config))
     options = Options(database=_path(db), workers=workers, debug=debug)
-    grid_run = GridRun(
-        settings, grid or (None if keys else settings.default_grid), {**keys, **(parameters or {})}, options
-    )
+    grid = grid or (None if keys or paper is not None else settings.default_grid)
+    grid_run = GridRun(settings, grid, {**keys, **(parameters or {})}, options, paper)
     if failures := grid_run.execute().failures:
         logger.warning("%d runs failed, and are left out. The first: %s", len(failures), failures[0].message)
     results = load_results(db=grid_run.database)

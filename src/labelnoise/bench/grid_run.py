@@ -1,7 +1,7 @@
 """Runs a grid: plans it, trains what the database lacks, and stores each result as it comes."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -20,6 +20,7 @@ from labelnoise.bench.executors.local import LocalWorker
 from labelnoise.bench.executors.resources import Machine, Needs, Slot
 from labelnoise.bench.executors.worker import Crew, InProcessWorker
 from labelnoise.bench.grid import Grid
+from labelnoise.bench.papers import PaperGrid
 from labelnoise.bench.plan import PlannedRun, make_plan
 from labelnoise.bench.progress import GridProgress
 from labelnoise.bench.schedule import Backlog, Shard, find_backlog, spell_duration
@@ -53,12 +54,22 @@ class Options:
 
 
 class GridRun:
-    """Making one checks all the input. `grid` is None where flags alone make the grid."""
+    """Making one checks all the input. `grid` is None where flags alone make the grid, or `paper` names a table."""
 
-    def __init__(self, settings: Settings, grid: str | None, overrides: Mapping[str, Any], options: Options) -> None:
-        self.name, self.options = grid or AD_HOC, options
-        self._whole = grid is not None and not overrides
-        blocks = (settings.grid(grid) if grid else Grid()).expand(overrides)
+    def __init__(
+        self,
+        settings: Settings,
+        grid: str | None,
+        overrides: Mapping[str, Any],
+        options: Options,
+        paper: str | None = None,
+    ) -> None:
+        if grid and paper is not None:
+            raise UserError("A paper's table is a grid of its own. Name the table or the grid, not both.")
+        self.paper = None if paper is None else PaperGrid(paper, overrides)
+        self.name, self.options = self.paper.name if self.paper else grid or AD_HOC, options
+        self._whole = (grid is not None or paper is not None) and not overrides
+        blocks = [] if self.paper else (settings.grid(grid) if grid else Grid()).expand(overrides)
         shard = None if options.shard is None else Shard.parse(options.shard)
         self.database = options.database or (shard.database(settings.database) if shard else settings.database)
         format_version(self.database, must_exist=False)  # refuses a foreign file before anything is downloaded
@@ -70,6 +81,8 @@ class GridRun:
         else:
             find_teacher = partial(teacher_for_counting if options.dry_run else teacher_for, database=self.database)
         self.catalogue = Catalogue(settings)
+        if self.paper:
+            blocks = self.paper.blocks(self.catalogue)
         self.plan = make_plan(blocks, self.catalogue, find_teacher)
         self.runs = (shard or Shard(1, 1)).of(list(self.plan.runs.values()))
 
@@ -79,7 +92,8 @@ class GridRun:
         with Store(self.database, create=True) if exists else nullcontext() as store:
             return self._describe(self._backlog(store))
 
-    def execute(self) -> Summary:
+    def execute(self, train: Callable[[Backlog, Collector], None] | None = None) -> Summary:
+        """`train` takes the place of the workers."""
         if self.options.dry_run:
             raise ValueError("a dry run's plan may hold a stand-in for a teacher, so it cannot be trained")
         with Store(self.database, create=True) as store:
@@ -94,7 +108,7 @@ class GridRun:
                 logger.warning("Another program holds %s. New results will wait beside it.", self.database)
             try:
                 if backlog.runs:
-                    self._train(backlog, Collector(inbox, summary))
+                    (train or self._train)(backlog, Collector(inbox, summary))
             except (KeyboardInterrupt, UserError):
                 with suppress(UserError):  # they are safe where they wait, and the first cause matters more
                     inbox.flush()

@@ -162,11 +162,14 @@ def build_tables(results: Sequence[Result], measures: Sequence[Measure]) -> list
     for (dataset, setup), runs in group(results, lambda result: result.setting[:2]).items():
         scored = {name for outcome in outcomes(runs) for name in outcome.scores}
         shown = [measure for measure in measures if measure.name in scored] or list(measures[:1])
-        columns = [_column(condition, distinct(cell), shown) for condition, cell in _by_condition(runs).items()]
-        counts = Counter(value.wanted for column in columns for value in column.values.values() if value.seeds)
-        seeds = max(counts, key=counts.__getitem__, default=0)
-        tables.append(Table(dataset, setup, shown, _oracles(runs), columns, seeds, caveats(runs)))
+        columns = [build_column(condition, distinct(cell), shown) for condition, cell in _by_condition(runs).items()]
+        tables.append(Table(dataset, setup, shown, _oracles(runs), columns, usual_seeds(columns), caveats(runs)))
     return tables
+
+
+def usual_seeds(columns: Sequence[Column]) -> int:
+    counts = Counter(value.wanted for column in columns for value in column.values.values() if value.seeds)
+    return max(counts, key=counts.__getitem__, default=0)
 
 
 def _oracles(results: list[Result]) -> dict[str, list[str]]:
@@ -178,7 +181,10 @@ def _by_condition(results: list[Result]) -> dict[Condition, list[Result]]:
     return {condition: cells[condition] for condition in in_order(cells)}
 
 
-def _column(condition: Condition, results: list[Result], measures: Sequence[Measure]) -> Column:
+def build_column(
+    condition: Condition, results: list[Result], measures: Sequence[Measure], *, ranked: bool = True
+) -> Column:
+    """The values of runs that compete with each other."""
     common = set(expected(results, lambda result: result.seed))
     rows = group(results, lambda result: result.entrant)
     values: dict[tuple[Measure, str], Value] = {}
@@ -190,7 +196,7 @@ def _column(condition: Condition, results: list[Result], measures: Sequence[Meas
             for entrant, runs in rows.items()
             if scores[entrant] or not outcomes(runs)
         }
-        if results[0].identifiable:
+        if ranked and results[0].identifiable:
             column |= _leaders(column, scores)
         values |= {(measure, entrant): value for entrant, value in column.items()}
     return Column(condition, results, values)

@@ -22,10 +22,11 @@ class Axis(StrEnum):
     NOISE = "noise"
     BACKBONES = "backbones"
     GRIDS = "grids"
+    TABLES = "tables"
 
 
 def list_(what: Annotated[Axis, Argument(help="What to list.")], config: Config = None) -> None:
-    """List the methods, datasets, kinds of noise, backbones or grids, your own included."""
+    """List the methods, datasets, kinds of noise, backbones or grids, your own included, or the papers' tables."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
@@ -34,7 +35,14 @@ def list_(what: Annotated[Axis, Argument(help="What to list.")], config: Config 
     from labelnoise.bench.catalogue import Catalogue
     from labelnoise.bench.settings import load_settings
 
-    listings = {"methods": _methods, "datasets": _datasets, "noise": _noise, "backbones": _backbones, "grids": _grids}
+    listings = {
+        "methods": _methods,
+        "datasets": _datasets,
+        "noise": _noise,
+        "backbones": _backbones,
+        "grids": _grids,
+        "tables": _tables,
+    }
     (name, *headers), *rows = listings[what](Catalogue(load_settings(config)))
     columns = Column(name, no_wrap=True, style="bold"), *(Column(header, overflow="fold") for header in headers)
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
@@ -86,6 +94,14 @@ def _grids(catalogue: "Catalogue") -> Rows:
     for name, grid in catalogue.settings.all_grids().items():
         datasets = dict.fromkeys(dataset for block in grid.expand({}) for dataset in block.datasets)
         yield name, ", ".join(datasets), grid.description
+
+
+def _tables(catalogue: "Catalogue") -> Rows:
+    from labelnoise.reports.papers.catalogue import TABLES
+
+    yield "table", "datasets", "in the grid", "what it is"
+    for name, table in TABLES.items():
+        yield name, ", ".join(corpus.dataset for corpus in table.corpora), table.grid, table.subject
 
 
 def init(config: Config = None) -> None:

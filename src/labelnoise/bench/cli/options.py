@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -9,6 +9,10 @@ Config = Annotated[
     Path | None, Option("--config", metavar="FILE", help="Settings file. Default: ./bench.toml, if there is one.")
 ]
 Database = Annotated[Path | None, Option("--db", metavar="FILE", help="Results database. Default: from the settings.")]
+Paper = Annotated[
+    str | None,
+    Option("--paper", metavar="PAPER:TABLE", help="A paper's table, such as cheng2023:2. See `bench list tables`."),
+]
 
 _AXES = "Axes (each flag repeats)"
 Datasets = Annotated[list[str] | None, Option("--dataset", metavar="NAME", rich_help_panel=_AXES)]
@@ -19,3 +23,18 @@ Noises = Annotated[
 ]
 Rates = Annotated[list[float] | None, Option("--rate", metavar="SHARE", help="0.4 is 40%.", rich_help_panel=_AXES)]
 Seeds = Annotated[list[int] | None, Option("--seed", metavar="N", rich_help_panel=_AXES)]
+
+
+def grid_keys(
+    datasets: Datasets, backbones: Backbones, methods: Methods, noise: Noises, rates: Rates, seeds: Seeds
+) -> dict[str, Any]:
+    """The axis flags that were given, under their keys in a grid."""
+    axes = {
+        "datasets": datasets,
+        "backbones": backbones,
+        "methods": methods,
+        "noise": noise,
+        "rates": rates,
+        "seeds": seeds,
+    }
+    return {key: values for key, values in axes.items() if values}

@@ -9,7 +9,18 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from labelnoise.bench.cli.options import Backbones, Config, Database, Datasets, Methods, Noises, Rates, Seeds
+from labelnoise.bench.cli.options import (
+    Backbones,
+    Config,
+    Database,
+    Datasets,
+    Methods,
+    Noises,
+    Paper,
+    Rates,
+    Seeds,
+    grid_keys,
+)
 from labelnoise.errors import UserError
 from labelnoise.reports.measures import ACCURACY, MEASURES, measure_named
 from labelnoise.store.printing import print_document
@@ -18,6 +29,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
     from labelnoise.reports.loading import Scope
+    from labelnoise.reports.papers.choice import Choice
     from labelnoise.reports.results import Result
 
 LEADERBOARD = Path("leaderboard")
@@ -53,15 +65,31 @@ def report(
     seed: Seeds = None,
     config: Config = None,
     db: Database = None,
+    paper: Paper = None,
+    published: Annotated[bool, Option("--published", help="With --paper: the paper's numbers beside ours.")] = False,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="With --paper: the runs that were made with this.")
+    ] = None,
 ) -> None:
-    """Print tables of methods by noise and rate, or write the leaderboard."""
+    """Print tables of methods by noise and rate, or a paper's table, or write the leaderboard."""
     from labelnoise.bench.settings import database_path
 
     if out and not html:
         raise UserError("--out is the leaderboard's folder, so it needs --html. To save a table, add: > FILE")
     if html and (measure or output != Format.TABLE):
         raise UserError("--format and --measure are for printed tables. Leave them out, or leave out --html.")
+    if paper is None and (published or assignments):
+        raise UserError("--published and --set are for a paper's table. Name one, as in --paper cheng2023:2.")
+    if paper is not None and html:
+        raise UserError(f"--paper prints one table. For a leaderboard of its runs, use: --html --grid {paper}")
     database = database_path(config, db)
+    if paper is not None:
+        from labelnoise.bench.grid import parse_assignments
+        from labelnoise.bench.papers import PaperGrid
+
+        overrides = grid_keys(dataset, backbone, method, noise, rate, seed) | parse_assignments(assignments or [])
+        print_paper(database, PaperGrid(paper, overrides).choice, output, measure or (), published, grid)
+        return
     scope = _scope(grid, noise, rate, dataset=dataset, backbone=backbone, method=method, seed=seed)
     if html:
         write_leaderboard(database, out or LEADERBOARD, scope)
@@ -100,6 +128,28 @@ def print_tables(database: Path, run_ids: Collection[str], grid: str) -> None:
 
     if run_ids:
         _print(_load(database, Scope(grid, run_ids=frozenset(run_ids))), Format.TABLE, ())
+
+
+def print_paper(
+    database: Path,
+    choice: "Choice",
+    output: Format = Format.TABLE,
+    measures: Collection[str] = (),
+    published: bool = False,
+    grid: str | None = None,
+) -> None:
+    from labelnoise.reports.papers import latex, markdown, sheets, terminal
+    from labelnoise.reports.papers.page import lay_out
+    from labelnoise.reports.papers.report import paper_tables
+
+    tables = paper_tables(database, choice, list(dict.fromkeys(map(measure_named, measures))), published, grid)
+    if output == Format.CSV:
+        print_document(sheets.to_csv(tables))
+    elif output == Format.TABLE:
+        terminal.show_pages(list(map(lay_out, tables)), _console())
+    else:
+        write = markdown.to_markdown if output == Format.MARKDOWN else latex.to_latex
+        print_document(write(list(map(lay_out, tables))))
 
 
 def write_leaderboard(database: Path, out: Path = LEADERBOARD, scope: "Scope | None" = None) -> None:

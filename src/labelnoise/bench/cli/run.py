@@ -2,12 +2,25 @@
 
 import logging
 import signal
+from collections.abc import Callable
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from labelnoise.bench.cli.options import Backbones, Config, Database, Datasets, Methods, Noises, Rates, Seeds
+from labelnoise.bench.cli.options import (
+    Backbones,
+    Config,
+    Database,
+    Datasets,
+    Methods,
+    Noises,
+    Paper,
+    Rates,
+    Seeds,
+    grid_keys,
+)
 from labelnoise.errors import UserError
 
 if TYPE_CHECKING:
@@ -44,7 +57,11 @@ def run(
     rate: Rates = None,
     seed: Seeds = None,
     assignments: Assignments = None,
+    paper: Paper = None,
     html: Annotated[bool, Option("--html", help="Write the leaderboard when done.")] = False,
+    save_model: Annotated[
+        Path | None, Option("--save-model", metavar="DIR", help="Save the model of a single run, for `bench predict`.")
+    ] = None,
     dry_run: Annotated[bool, _flag("--dry-run", "Say what would be trained, and how long it may take.")] = False,
     workers: Annotated[
         int | None, _flag("--workers", "Runs at once. Default: one for each GPU or core.", min=1)
@@ -70,23 +87,21 @@ def run(
         raise UserError("--debug trains in this process, so it can use neither Ray nor --timeout. Leave one out.")
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is as good as Ctrl-C
     try:
-        axes = {
-            "datasets": dataset,
-            "backbones": backbone,
-            "methods": method,
-            "noise": noise,
-            "rates": rate,
-            "seeds": seed,
-        }
+        axes = grid_keys(dataset, backbone, method, noise, rate, seed)
         grid_run = _plan(
-            name, grid, axes, assignments, config,
+            name, grid, paper, axes, assignments, config,
             database=db, shard=shard, rerun=rerun, retry_failed=retry_failed, workers=workers, executor=executor.value,
             gpus_per_run=gpus_per_run, timeout=timeout, debug=debug, dry_run=dry_run,
         )  # fmt: skip
+        execute: Callable[[], Summary] = grid_run.execute
+        if save_model:
+            from labelnoise.bench.saved.runs import SavingRun
+
+            execute = SavingRun(grid_run, save_model).execute
         if dry_run:
             print(grid_run.forecast())
         else:
-            _conclude(grid_run, grid_run.execute(), html)
+            _conclude(grid_run, execute(), html)
     except KeyboardInterrupt:
         then = "but --rerun starts from the first again" if rerun else "and the same command goes on from here"
         logger.info("Interrupted. Finished runs are kept, %s.", then)
@@ -103,36 +118,42 @@ def fetch(
     noise: Noises = None,
     rate: Rates = None,
     assignments: Assignments = None,
+    paper: Paper = None,
     config: Config = None,
     db: Database = None,
 ) -> None:
     """Get the data, models and teachers that a grid needs, so that it then runs offline."""
-    axes = {"datasets": dataset, "backbones": backbone, "noise": noise, "rates": rate}
-    setups = _plan(name, grid, axes, assignments, config, database=db).plan.setups()  # planning reads them all
+    axes = grid_keys(dataset, backbone, None, noise, rate, None)
+    setups = _plan(name, grid, paper, axes, assignments, config, database=db).plan.setups()  # planning reads them all
     print("Datasets:", ", ".join(dict.fromkeys(setup.dataset.name for setup in setups)))
     print("Models:", ", ".join(sorted({setup.backbone.model_name for setup in setups} - {""})) or "none needed")
     print("The grid now runs offline wherever this cache, the Hugging Face cache and the database are.")
 
 
 def _plan(
-    name: str | None, use_grid: bool, axes: dict[str, Any], assignments: list[str] | None, config: Any, **options: Any
+    name: str | None,
+    use_grid: bool,
+    paper: str | None,
+    axes: dict[str, Any],
+    assignments: list[str] | None,
+    config: Any,
+    **options: Any,
 ) -> "GridRun":
     from labelnoise.bench.grid import parse_assignments
     from labelnoise.bench.settings import load_settings
 
     settings = load_settings(config)
-    flags = {key: values for key, values in axes.items() if values}
-    overrides = flags | parse_assignments(assignments or [])
-    if not name and (use_grid or not flags):
+    overrides = axes | parse_assignments(assignments or [])
+    if not name and (use_grid or not (axes or paper is not None)):
         name = settings.default_grid
 
     from labelnoise.bench.grid_run import GridRun, Options  # brings torch, so the settings are checked first
 
-    return GridRun(settings, name, overrides, Options(**options))
+    return GridRun(settings, name, overrides, Options(**options), paper)
 
 
 def _conclude(grid_run: "GridRun", summary: "Summary", html: bool) -> None:
-    from labelnoise.bench.cli.report import print_tables, write_leaderboard
+    from labelnoise.bench.cli.report import print_paper, print_tables, write_leaderboard
 
     rest = f", not trained {summary.not_started}" if summary.not_started else ""
     counts = summary.trained, summary.stored, len(summary.failures)
@@ -144,7 +165,10 @@ def _conclude(grid_run: "GridRun", summary: "Summary", html: bool) -> None:
             grid_run.database,
         )
     elif summary.trained or summary.stored:
-        print_tables(grid_run.database, [run.cell.run_id for run in grid_run.runs], grid_run.name)
+        if grid_run.paper:
+            print_paper(grid_run.database, grid_run.paper.choice)
+        else:
+            print_tables(grid_run.database, [run.cell.run_id for run in grid_run.runs], grid_run.name)
         if html:
             write_leaderboard(grid_run.database)
     if summary.failures:
