@@ -38,6 +38,7 @@ def sheets(path, name, **options):
     return list(find_sheets(store, load_results(store, Scope()), KINDS[name], **options))
 
 
+@pytest.mark.slow
 def test_each_figure_is_written_as_pdf_and_svg_and_says_what_it_shows(bench, database):
     database(probed(seed=3, caveats=["subset"]))
     outcome = bench("figures")
@@ -84,6 +85,17 @@ def test_a_matrix_has_a_row_for_each_true_class():
     (axes,) = drawn("transitions", make_run(confusion=[[6, 2, 0], [0, 0, 0], [0, 0, 5]])).axes
     assert [text.get_text() for text in axes.texts] == ["75.0", "25.0", "0", "n/a", "n/a", "n/a", "0", "0", "100"]
     assert (axes.texts[1].get_position(), axes.get_xlabel()) == ((1.5, 0.5), "Given label")
+
+
+def test_noise_that_flips_no_label_gets_no_matrix(database):
+    (sheet,) = sheets(database(make_run(), make_run(noise="white", confusion=[[5, 0], [0, 5]])), "transitions")
+    assert [panel.condition for panel in sheet.panels] == [("symmetric", 0.2)]
+
+
+def test_each_variant_of_a_method_gets_a_file(database):
+    found = sheets(database(*(probed(variant=variant) for variant in ("", "lr=0.1", "lr=0.01"))), "ratio")
+    assert len({sheet.name for sheet in found}) == 3
+    assert any("method ce (lr=0.01), seed 0" in sheet.subject() for sheet in found)
 
 
 def test_the_memorisation_curves_are_the_probes():

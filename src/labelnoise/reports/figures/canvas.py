@@ -11,6 +11,7 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib import font_manager
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
@@ -74,8 +75,8 @@ def new_figure(
 
     `across` is the most panels in a row. If `narrow`, a single panel takes one column of a paper.
     """
-    rows = math.ceil(len(sheet.panels) / across)
-    columns = math.ceil(len(sheet.panels) / rows)
+    columns = panels_in_row(sheet, across)
+    rows = math.ceil(len(sheet.panels) / columns)
     width = COLUMN if columns == 1 and narrow else PAGE
     lines = wrapped(" ".join(filter(None, caption)), width)
     figure = Figure(figsize=(width, rows * height + len(lines) * _LINE + 0.4), layout="constrained")
@@ -87,6 +88,11 @@ def new_figure(
         stacks.append([figure.add_subplot(grid[row * stacked + level, column]) for level in range(stacked)])
         stacks[-1][0].set_title("\n".join(wrapped(_title(panel), 0.65 * width / columns)), weight="bold")
     return figure, stacks
+
+
+def panels_in_row(sheet: Sheet, most: int) -> int:
+    """Spread evenly: six panels make two rows of three, not one of four and one of two."""
+    return math.ceil(len(sheet.panels) / math.ceil(len(sheet.panels) / most))
 
 
 def _title(panel: Panel) -> str:
@@ -103,14 +109,15 @@ def label_axes(axes: Axes, x: str, y: str) -> None:
     spec = axes.get_subplotspec()
     axes.set_xlabel(x)
     axes.set_ylabel(f"{y} (%)" if spec and spec.is_first_col() else "")
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.4g}"))
     axes.grid(axis="y", color="#DDDDDD", linewidth=0.4)
     axes.set_axisbelow(True)
 
 
 def epoch_axis(axes: Axes, last: float) -> None:
-    axes.set_xlim(0, last)
+    # The last check often falls just short of the last epoch's end.
+    axes.set_xlim(0, math.ceil(last) if math.ceil(last) - last < 0.15 else last)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=last >= 2, steps=[1, 2, 5, 10]))
 
 
@@ -135,11 +142,11 @@ def dot(values: Sequence[float]) -> str:
 
 def below(axes: Axes) -> Transform:
     """Coordinates that start under the label of the x axis."""
-    return axes.transAxes + ScaledTranslation(0, -0.33, axes.figure.dpi_scale_trans)
+    return axes.transAxes + ScaledTranslation(0, -0.37, axes.figure.dpi_scale_trans)
 
 
 def shared_legend(figure: Figure, columns: int = 3) -> None:
-    entries = {}
+    entries: dict[str, Artist] = {}
     for axes in figure.axes:
         handles, names = axes.get_legend_handles_labels()
         entries |= dict(zip(names, handles, strict=True))

@@ -21,7 +21,7 @@ class Kind:
     grid: str
 
 
-_PLAIN = "`adaptive` or `ce` with the probe `curves`"
+_PLAIN = "the method `adaptive` or `ce` and the probe `curves`"
 
 KINDS = {
     kind.name: kind
@@ -31,7 +31,7 @@ KINDS = {
             transitions.draw,
             None,
             transitions.suits,
-            f"noise, known true labels and at most {transitions.MOST_CLASSES} classes",
+            f"flipped labels, known true ones and at most {transitions.MOST_CLASSES} classes",
             "figure-transitions",
         ),
         Kind("memorisation", memorisation.draw_curves, "curves", bool, "the probe `curves`", "figure-memorisation"),
@@ -43,7 +43,7 @@ KINDS = {
             warmup.draw_purity,
             "curves",
             warmup.suits_purity,
-            f"{_PLAIN}, and known true labels",
+            f"noise, known true labels, {_PLAIN}",
             "figure-warmup",
         ),
     )

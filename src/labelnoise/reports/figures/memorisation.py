@@ -26,7 +26,7 @@ _ROWS = {False: "Right label", True: "Wrong label", None: "Truth unknown"}
 def draw_curves(sheet: Sheet) -> Figure:
     knows_truth = any(run.probes.curves and run.probes.curves.purity for run in sheet.runs)
     caption = ["Memorisation during training.", sheet.subject()]
-    figure, stacks = canvas.new_figure(sheet, caption, 2.6 if knows_truth else 1.6, stacked=1 + knows_truth)
+    figure, stacks = canvas.new_figure(sheet, caption, 2.8 if knows_truth else 1.6, stacked=1 + knows_truth)
     for stack, run in zip(stacks, sheet.runs, strict=True):
         if not (curves := run.probes.curves):
             continue

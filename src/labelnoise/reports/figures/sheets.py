@@ -52,7 +52,8 @@ def _was_probed_elsewhere(run: Run) -> bool:
 
 
 def experiment(result: Result) -> tuple[str, ...]:
-    return result.setting.dataset, result.backbone, result.method, result.variant
+    """The words of a file's name. A variant is too long for one, and the caption spells it out."""
+    return result.setting.dataset, result.backbone, result.method, result.variant and fingerprint(result.variant)[:6]
 
 
 def labels(result: Result) -> tuple[str, ...]:

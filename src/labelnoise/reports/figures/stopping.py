@@ -27,7 +27,7 @@ class Rule:
         return cls(**{name: own[name] for name in cls.__annotations__ if name in own})  # type: ignore[arg-type]
 
     def __str__(self) -> str:
-        return f"ε = {self.epsilon:g}, η = {self.eta}, ρ₁ = {self.rho1:g}"
+        return f"ε={self.epsilon:g}, η={self.eta}, ρ₁={self.rho1:g}"
 
 
 class Stop(NamedTuple):

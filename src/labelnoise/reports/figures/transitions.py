@@ -18,10 +18,10 @@ _LONGEST_NAME = 16
 
 
 def suits(run: Run) -> bool:
+    """White noise alone flips no label, so its matrix would pass for that of clean data."""
     counts = run.confusion or []
-    return (
-        run.cell.noise != "none" and 0 < len(counts) <= MOST_CLASSES and {len(row) for row in counts} == {len(counts)}
-    )
+    is_square = {len(row) for row in counts} == {len(counts)}
+    return is_square and len(counts) <= MOST_CLASSES and bool(np.sum(counts) > np.trace(counts))
 
 
 def draw(sheet: Sheet) -> Figure:
@@ -31,25 +31,27 @@ def draw(sheet: Sheet) -> Figure:
     caption = [
         "Realised transition matrices: the percentage of each true class's training rows under each given label.",
         f"Dataset {cell.dataset}, seed {cell.seed}, backbone {backbones} (the labels are the same for any).",
+        "White noise's texts have no true class, and are left out."
+        * any("white" in run.cell.noise for run in sheet.runs),
         sheet.caveats(),
     ]
-    across = 4 if classes <= 4 else 2 if classes <= 10 else 1
-    side = canvas.PAGE / min(across, max(len(sheet.panels), 2))
+    across = 4 if classes <= 4 else 3 if classes <= 6 else 2 if classes <= 10 else 1
+    side = canvas.PAGE / min(across, max(canvas.panels_in_row(sheet, across), 2))
     figure, stacks = canvas.new_figure(sheet, caption, 0.8 * side + 0.35, across=across, narrow=classes <= 10)
     # A square root, because the entries that tell one noise from another are the small ones.
-    colours = ScalarMappable(PowerNorm(0.5, 0, 1), "Blues")
+    scale = PowerNorm(0.5, 0, 1)
     for (axes,), run in zip(stacks, sheet.runs, strict=True):
-        _draw_matrix(axes, run, colours)
+        _draw_matrix(axes, run, scale)
     if classes > _MOST_NUMBERED:
-        figure.colorbar(colours, ax=figure.axes, shrink=0.4, format=PercentFormatter(1))
+        figure.colorbar(ScalarMappable(scale, "Blues"), ax=figure.axes, shrink=0.4, format=PercentFormatter(1))
     return figure
 
 
-def _draw_matrix(axes: Axes, run: Run, colours: ScalarMappable) -> None:
+def _draw_matrix(axes: Axes, run: Run, scale: PowerNorm) -> None:
     counts = np.array(run.confusion)
     totals = counts.sum(1, keepdims=True)
     shares = counts / np.maximum(totals, 1)
-    axes.pcolormesh(shares, cmap=colours.cmap, norm=colours.norm, edgecolors="white", linewidth=0.5)
+    axes.pcolormesh(shares, cmap="Blues", norm=scale, edgecolors="white", linewidth=0.5)
     if len(counts) <= _MOST_NUMBERED:
         for (true, given), share in np.ndenumerate(shares):
             text = "n/a" if not totals[true, 0] else f"{100 * share:.1f}" if 0 < share < 1 else f"{100 * share:.0f}"

@@ -52,7 +52,7 @@ def draw_ratio(sheet: Sheet) -> Figure:
         _shade_stop(axes, curves, stop, "From the plateau to the stop")
         if stop.end is not None:
             axes.plot(curves.epoch[stop.end], curves.ratio[stop.end], **canvas.point("o", GREEN), label="Adaptive stop")
-        axes.set_ylim(0, 1.04)
+        axes.set_ylim(top=1.02)
         canvas.epoch_axis(axes, curves.epoch[-1])
         canvas.label_axes(axes, "Epoch", "Share of rows")
     canvas.shared_legend(figure)
@@ -62,6 +62,7 @@ def draw_ratio(sheet: Sheet) -> Figure:
 def draw_stopping(sheet: Sheet) -> Figure:
     title = (
         "Where each rule stops plain training, and the test accuracy there. "
+        "The test peak is chosen on the test set, and the noise-rate rule is told the rate. "
         "Solid: test accuracy. Dashed: training accuracy on the given labels. Shaded: from the plateau to the stop."
     )
     figure, stacks = canvas.new_figure(sheet, _caption(title, sheet), 2.4)
@@ -69,13 +70,14 @@ def draw_stopping(sheet: Sheet) -> Figure:
         axes.plot(curves.epoch, curves.fit, color=GREY, linestyle="--", linewidth=0.8)
         axes.plot(curves.epoch, curves.test_acc, color=BLACK, linewidth=0.8)
         _shade_stop(axes, curves, stop, None)
-        rules = [("Test peak", peak(curves.test_acc), canvas.point("*", ORANGE))]
+        rules: list[tuple[str, int | None, str, str]] = [("Test peak", peak(curves.test_acc), "*", ORANGE)]
         if curves.val_acc:
-            rules.append(("Noisy validation", peak(curves.val_acc), canvas.point("D", PURPLE)))
+            rules.append(("Noisy validation", peak(curves.val_acc), "D", PURPLE))
         if run.actual_rate is not None:
-            rules.append(("Noise rate", noise_rate_stop(curves, run.actual_rate), canvas.point("s", BLUE)))
-        rules.append(("Adaptive", stop.end, canvas.point("o", GREEN)))
-        for name, check, style in rules:
+            rules.append(("Noise rate", noise_rate_stop(curves, run.actual_rate), "s", BLUE))
+        rules.append(("Adaptive", stop.end, "o", GREEN))
+        for name, check, marker, colour in rules:
+            style = canvas.point(marker, colour)
             if check is None:
                 axes.plot([], [], **style, label=f"{name}: no stop")
             else:
