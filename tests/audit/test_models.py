@@ -84,12 +84,13 @@ def test_one_class_makes_no_model(tmp_path):
         choose_model(["a", "b"], np.array([1, NO_CLASS]), CLASSES, "bow", BOW, tmp_path)
 
 
-def test_small_files_get_enough_steps_and_large_ones_the_backbones_recipe():
+def test_small_files_get_enough_steps_and_very_large_ones_half_the_epochs():
     for rows in (150, 400, 1000, 3000):
         recipe = recipe_for(BOW.recipe, rows)
         assert 300 <= recipe.epochs * math.ceil(0.8 * rows / recipe.batch_size) < 330
         assert bool(recipe.validation) == (rows > 150)
     assert recipe_for(BOW.recipe, 5000) == BOW.recipe
+    assert [recipe_for(BOW.recipe, rows).epochs for rows in (24_000, 30_000, 50_000, 10**6)] == [10, 8, 5, 5]
 
 
 def test_macro_f1_is_scikit_learns_over_the_classes_that_are_labelled():

@@ -43,6 +43,8 @@ _FEWEST_VALIDATION = 30
 """On fewer rows, the epoch that scores best is mostly luck, and the last one is taken."""
 _FEWEST_STEPS = 300
 """A little under what the light backbones' recipes give TREC, on which they were chosen."""
+_MOST_STEPS = 1500
+"""Set by the time that a user waits, not by accuracy."""
 _SMALLEST_BATCH = 16
 _MOST_EPOCHS = 50
 
@@ -115,13 +117,14 @@ def choose_model(
 
 
 def recipe_for(recipe: Recipe, rows: int) -> Recipe:
-    """The recipes suit thousands of rows. A small file needs smaller batches, and then more epochs, to learn."""
+    """The recipes suit thousands of rows. A small file needs smaller batches and more epochs, a large one fewer."""
     trained = rows * (1 - HELD_OUT_SHARE)
     fitting = int(trained * recipe.epochs / _FEWEST_STEPS)
     batch_size = min(recipe.batch_size, max(_SMALLEST_BATCH, fitting))
-    needed = math.ceil(_FEWEST_STEPS / math.ceil(trained / batch_size))
+    steps = math.ceil(trained / batch_size)
+    fewest = max(math.ceil(recipe.epochs / 2), min(math.ceil(_FEWEST_STEPS / steps), _MOST_EPOCHS))
+    epochs = max(fewest, min(recipe.epochs, math.ceil(_MOST_STEPS / steps)))
     validation = recipe.validation if trained * recipe.validation >= _FEWEST_VALIDATION else 0
-    epochs = max(recipe.epochs, min(needed, _MOST_EPOCHS))
     return recipe.model_copy(update={"batch_size": batch_size, "epochs": epochs, "validation": validation})
 
 
