@@ -172,6 +172,9 @@ class TestPredicting:
         np.testing.assert_allclose(whole.sum(1), 1)
         assert (model.predict([]), model.predict_proba([]).shape) == ([], (0, 3))
 
+    def test_half_an_emoji_counts_as_an_unreadable_character(self, model):
+        np.testing.assert_array_equal(model.predict_proba(["1 \ud83d"]), model.predict_proba(["1 \ufffd"]))
+
     def test_threads_can_share_a_model(self, model):
         with ThreadPoolExecutor(3) as pool:
             answers = list(pool.map(model.predict_proba, [NEW_TEXTS] * 6))

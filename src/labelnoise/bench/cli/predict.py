@@ -13,6 +13,7 @@ from labelnoise.store.printing import as_csv, counted, print_document
 logger = logging.getLogger(__name__)
 
 _DIGITS = 6
+_NOT_CSV = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".tsv", ".gz")
 
 
 def predict(
@@ -69,7 +70,7 @@ def _check_out(out: Path, file: Path, model: Path) -> None:
         raise UserError(f"--out would overwrite the input, {file}. Name another file.")
     if out.resolve().is_relative_to(model.resolve()):
         raise UserError(f"--out lies in the model's folder, {model}. Name a file outside it.")
-    if out.is_dir() or out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".tsv", ".gz"):
+    if (out.exists() and not out.is_file()) or out.suffix.lower() in _NOT_CSV:
         raise UserError(f"--out takes the name of a CSV file, such as predictions.csv, not {out}.")
     if not out.parent.is_dir():
         raise UserError(f"The folder {out.parent} does not exist. Create it, or give --out another path.")

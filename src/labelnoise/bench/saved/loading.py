@@ -1,6 +1,7 @@
 """Opens a saved model, and applies it to new texts."""
 
 import logging
+import re
 import threading
 import time
 from collections.abc import Iterable
@@ -30,6 +31,7 @@ logger = logging.getLogger(__name__)
 
 _TEXTS_AT_ONCE = 4 * CHUNK  # whole chunks, so that a file which was trained on is found in the feature cache
 _SECONDS_BETWEEN_LINES = 20
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _ONE_AT_A_TIME = threading.Lock()
 """Tokenizers and torch's settings are shared within the process, and are not safe in threads."""
 
@@ -85,7 +87,8 @@ def _cleaned(texts: Iterable[str]) -> list[str]:
     for position, text in enumerate(listed):
         if not isinstance(text, str):
             raise UserError(f"The text at position {position} is {text!r}, not a string. For a missing one, use ''.")
-    return [joined_text(text) for text in listed]
+    # JSON from a program that cut an emoji in two leaves half of it, which no tokenizer takes.
+    return [joined_text(_SURROGATE.sub("\ufffd", text)) for text in listed]
 
 
 def load_model(
