@@ -73,13 +73,11 @@ class PaperGrid:
             if (method := key.rpartition(".")[0]) not in methods:
                 unknown = unknown_name("method", method, methods)
                 raise UserError(f"Cannot set {key}, as the table does not run that method. {unknown}")
-        for kind, names, known in [
-            ("method", self.choice.methods, catalogue.methods),
-            ("backbone", self.choice.backbones, catalogue.backbones),
-        ]:
-            for name in names:
-                if name not in known:
-                    raise unknown_name(kind, name, known)
+        for name in self.choice.methods:
+            if name not in catalogue.methods:
+                raise unknown_name("method", name, catalogue.methods)
+        for name in self.choice.backbones:
+            catalogue.backbone(name, {}, "en")
 
     def _dataset(self, corpus: Corpus, catalogue: "Catalogue") -> str:
         own_copy = corpus.name in catalogue.settings.datasets

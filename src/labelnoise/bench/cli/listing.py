@@ -99,9 +99,9 @@ def _grids(catalogue: "Catalogue") -> Rows:
 def _tables(catalogue: "Catalogue") -> Rows:
     from labelnoise.reports.papers.catalogue import TABLES
 
-    yield "table", "datasets", "in the grid", "what it is"
+    yield "table", "in the grid", "what it is"
     for name, table in TABLES.items():
-        yield name, ", ".join(corpus.dataset for corpus in table.corpora), table.grid, table.subject
+        yield name, table.grid, table.subject
 
 
 def init(config: Config = None) -> None:

@@ -60,7 +60,7 @@ _ABLATED = [Panel(_under_corpus(TREC, [ASYM], 0.2, 0.4) + _under_corpus(CHN, [ID
 TABLES = [
     _table(
         number=2,
-        subject="Five methods under single and mixed noise",
+        subject="Methods under single and mixed noise",
         grid="cheng2023",
         corner="Method",
         rows=_METHODS,
@@ -105,7 +105,7 @@ TABLES = [
     ),
     _table(
         number=5,
-        subject="Five methods under class-conditional noise",
+        subject="Methods under class-conditional noise",
         grid="cheng2023",
         corner="Method",
         rows=[Row("No noise", "ce", noise="none"), *_METHODS],
@@ -121,7 +121,7 @@ TABLES = [
     ),
     _table(
         number=6,
-        subject="Five methods under instance-dependent noise",
+        subject="Methods under instance-dependent noise",
         grid="cheng2023",
         corner="Method",
         rows=_METHODS,
@@ -138,7 +138,7 @@ TABLES = [
     ),
     _table(
         number=7,
-        subject="Five methods under mixed noise",
+        subject="Methods under mixed noise",
         grid="cheng2023",
         corner="Method",
         rows=_METHODS,

@@ -61,10 +61,10 @@ def _floats(page: Page) -> Iterator[str]:
 
 def _spreads_below(block: Block) -> Block:
     def split(strip: Strip) -> list[Strip]:
-        if not any(box.spread or box.count for box in strip.boxes):
+        if not any(box.spread or box.seeds for box in strip.boxes):
             return [strip]
-        means = [box._replace(spread="", count="") for box in strip.boxes]
-        spreads = [Box("", box.spread, box.count) for box in strip.boxes]
+        means = [box._replace(spread="", seeds="") for box in strip.boxes]
+        spreads = [Box("", box.spread, box.seeds) for box in strip.boxes]
         return [replace(strip, boxes=means), replace(strip, boxes=spreads)]
 
     return replace(block, rows=[[part for strip in row for part in split(strip)] for row in block.rows])
@@ -82,7 +82,7 @@ def _height(block: Block) -> float:
 
 def _width(block: Block) -> float:
     def of_box(box: Box) -> float:
-        small = len(box.spread + box.count + box.footnotes) + 2 * bool(box.spread) + bool(box.count)
+        small = len(box.spread + box.seeds + box.footnotes) + 2 * bool(box.spread) + bool(box.seeds)
         return _DIGIT * len(box.text) + _TINY_DIGIT * small
 
     return sum(block.widths(lambda text: _LETTER * len(text), of_box, _PADDING))
@@ -117,6 +117,6 @@ def _row(names: Iterable[str], cells: Iterable[tuple[Span, str]]) -> str:
 def _text(box: Box, strip: Strip) -> str:
     command = "textbf" if box.best else "underline" if box.tied else "textit" if strip.published else ""
     text = "--" if box.text == "-" else rf"\{command}{{{box.text}}}" if command else box.text
-    if small := " ".join(filter(None, [box.spread and rf"$\pm${box.spread}", box.count])):
+    if small := " ".join(filter(None, [box.spread and rf"$\pm${box.spread}", box.seeds])):
         text += rf"{{\tiny\,{small}}}"
     return text + (rf"\textsuperscript{{{box.footnotes}}}" if box.footnotes else "")

@@ -50,7 +50,7 @@ def _sweep(group: str, key: str, values: dict[str, str | float]) -> list[Row]:
 TABLES = [
     _table(
         number=3,
-        subject="Seven methods by dataset, kind of noise and rate",
+        subject="Methods by dataset, kind of noise and rate",
         grid="liu2022",
         corner="Method",
         rows=[

@@ -34,5 +34,5 @@ def _row(cells: Iterable[str]) -> str:
 def _text(box: Box) -> str:
     mark = "**" if box.best else "*" if box.tied else ""
     number = box.text + (f" ± {box.spread}" if box.spread else "")
-    after = box.count or (box.footnotes and escape(f"[{box.footnotes}]"))
+    after = box.seeds or (box.footnotes and escape(f"[{box.footnotes}]"))
     return f"{mark}{number}{mark} {after}".strip()

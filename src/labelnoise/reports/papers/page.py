@@ -19,7 +19,8 @@ class Box(NamedTuple):
 
     text: str
     spread: str = ""
-    count: str = ""
+    seeds: str = ""
+    """Their number, where it is not the caption's."""
     footnotes: str = ""
     best: bool = False
     tied: bool = False

@@ -53,7 +53,7 @@ def load_stored(store: Store, table: PaperTable, grid: str | None = None) -> Sto
         asked = frozenset(connection.exec_driver_sql(_ASKED, (table.name,)).scalars())
         methods = json.dumps([row.method for row in table.rows if row.purity])
         purities = {row[0]: row[1] for row in connection.exec_driver_sql(_PURITIES, (methods,))}
-        timed = connection.exec_driver_sql(_PROCESSORS) if MINUTES in table.measures else []
+        timed = connection.exec_driver_sql(_PROCESSORS).all() if MINUTES in table.measures else []
         machines = {run_id: f"{name or 'cpu'}, threads: {threads or 'unknown'}" for run_id, name, threads in timed}
     results = load_results(store, Scope(grid)) if any_run or grid else []
     if not grid:

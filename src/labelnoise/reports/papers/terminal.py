@@ -55,5 +55,5 @@ def _widths(block: Block) -> list[int]:
 
 def _text(box: Box) -> Text:
     number = box.text + (f"±{box.spread}" if box.spread else "") + ("*" if box.best else "~" if box.tied else "")
-    after = box.count or (box.footnotes and f"[{box.footnotes}]")
+    after = box.seeds or (box.footnotes and f"[{box.footnotes}]")
     return Text(f"{number} {after}".strip(), "bold" if box.best else "")

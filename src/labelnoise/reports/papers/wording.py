@@ -83,6 +83,8 @@ class Notes:
         notes += filled.table.notes
         if filled.with_published:
             notes.append(f"paper: as printed by {filled.table.authors}, on their data and backbone, and not ranked.")
+        if self.letters:
+            notes.append("The lettered notes on those numbers are ours, and cite that paper's tables.")
         return notes + [f"[{letter}] {warning}." for warning, letter in self.letters.items()]
 
 
