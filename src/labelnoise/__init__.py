@@ -4,11 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from labelnoise.audit.api import apply_review, audit_file
     from labelnoise.backbones.base import Backbone, Network
     from labelnoise.backbones.inputs import Tokens
     from labelnoise.backbones.learner import Batch, Learner
     from labelnoise.backbones.recipe import Recipe
     from labelnoise.bench.api import load_results, run_grid
+    from labelnoise.bench.saved.loading import SavedModel, load_model
     from labelnoise.errors import UserError
     from labelnoise.methods.toolkit.base import Checkpoint, LossMethod, MeanLoss, Method
     from labelnoise.methods.toolkit.task import Task
@@ -16,13 +18,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Backbone", "Batch", "Checkpoint", "ClassNoise", "Flips", "Learner", "LossMethod", "MeanLoss", "Method", "Network",
-    "Recipe", "Task", "TextNoise", "Tokens", "UserError", "load_results", "run_grid",
+    "Recipe", "SavedModel", "Task", "TextNoise", "Tokens", "UserError", "apply_review", "audit_file", "load_model",
+    "load_results", "run_grid",
 ]  # fmt: skip
 
 # Lightest first. Names are imported on first use, because the command line must start without torch.
 _HOMES = (
-    "errors", "noise.base", "bench.api", "backbones.inputs", "backbones.base", "backbones.learner",
-    "methods.toolkit.base",
+    "errors", "noise.base", "bench.api", "audit.api", "backbones.inputs", "backbones.base", "backbones.learner",
+    "methods.toolkit.base", "bench.saved.loading",
 )  # fmt: skip
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from typer import Typer
 
-from labelnoise.bench.cli import conformance, data, database, listing, report, run
+from labelnoise.bench.cli import audit, check, conformance, data, database, figures, listing, predict, report, run
 from labelnoise.errors import UserError
 from labelnoise.store.printing import plain
 
@@ -20,9 +20,10 @@ app = Typer(
 )
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "Train": [run.run, run.fetch],
-    "Read the results": [report.report, report.compare, database.status, database.show, database.query],
+    "Train": [run.run, run.fetch, check.check],
+    "Read the results": [report.report, report.compare, figures.figures, database.status, database.show, database.query],
     "Move and remove runs": [database.export, database.import_, database.forget],
+    "Your own data": [audit.audit, predict.predict],
     "Set up": [listing.list_, listing.init, conformance.test_method],
 }
 for _panel, _commands in _PANELS.items():
