@@ -45,7 +45,7 @@ def run_grid(
 def load_results(
     view: str = "results", *, config: str | Path | None = None, db: str | Path | None = None
 ) -> pd.DataFrame:
-    """One of the database's views: `results`, `all_results`, `grid_results`, `curves` or `all_curves`."""
+    """One of the database's views, such as `results`, `all_results`, `grid_results`, `curves` or `probe_curves`."""
     with Store(database_path(_path(config), _path(db))) as store:
         return store.frame(view)
 

@@ -68,7 +68,7 @@ class GridRun:
             raise UserError("A paper's table is a grid of its own. Name the table or the grid, not both.")
         self.paper = None if paper is None else PaperGrid(paper, overrides)
         self.name, self.options = self.paper.name if self.paper else grid or AD_HOC, options
-        self._whole = (grid is not None or paper is not None) and not overrides
+        self._whole = (grid is not None or paper is not None) and not overrides.keys() - {"probes"}
         blocks = [] if self.paper else (settings.grid(grid) if grid else Grid()).expand(overrides)
         shard = None if options.shard is None else Shard.parse(options.shard)
         self.database = options.database or (shard.database(settings.database) if shard else settings.database)
