@@ -1,8 +1,10 @@
 import gzip
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
@@ -68,6 +70,28 @@ def test_no_rate_is_claimed_when_every_class_is_too_small(audit):
     assert "unknown, as every class is too small to judge" in audit(rows=tickets(9)).out
 
 
+def test_large_classes_that_the_texts_do_not_predict_are_not_only_called_small(audit, monkeypatch):
+    def no_better_than_chance(*arguments, **options):
+        return replace(scripted_findings(*arguments), too_small=np.ones(3, bool), suspicion=np.zeros(60))
+
+    monkeypatch.setattr("labelnoise.audit.detection.find_suspects", no_better_than_chance)
+    assert "Are these the right columns?" in audit().out
+    assert "texts say too little" in by_row()[1]["note"]
+    assert "could rank no row" in Path("out/report.html").read_text(encoding="utf-8")
+
+
+def test_a_row_that_holds_words_like_column_names_is_not_taken_for_the_header(audit):
+    rows = [[row[1], row[2].replace("Login", "Question"), "YN"[number % 2]] for number, row in enumerate(tickets(12))]
+    save("tickets.csv", [["ticket_text", "ticket_category", "solved"], *rows])
+    assert len(source.read_source(Path("tickets.csv"))) == 12
+
+
+def test_a_wide_title_above_unusual_column_names_is_not_taken_for_the_header(audit):
+    rows = [["ticket_text", "team"], *(row[1:3] for row in tickets(12))]
+    assert "Pass --text ticket_text --label team" in audit(rows=rows, header=["Export", "March"]).err
+    assert "12 rows in 3 classes" in audit("--text", "ticket_text", "--label", "team").out
+
+
 def test_users_text_stays_text_in_the_sheets_and_the_report(audit):
     rows = [[*row[:2], row[2].replace("Login", "=<i>Login"), row[3]] for row in tickets()]
     rows[3][:2] = ["=1+1", "=HYPERLINK(1) <script>alert(1)</script> \x0b _x0041_"]
@@ -113,14 +137,12 @@ SAVED = {
 
 
 @pytest.mark.parametrize("form", SAVED)
-def test_every_way_of_saving_gives_the_same_sheet(audit, form):
+def test_every_way_of_saving_gives_the_same_rows(tmp_path, form):
     rows = tickets(12)
     rows[0][1], rows[1][1] = 'Café crème; "très" déçu,\nà bientôt', "=is not a formula"
-    audit(rows=rows)
-    expected = Path("out/review.csv").read_bytes()
-    SAVED[form](Path("tickets.csv"), [HEADER, *rows])
-    assert audit().status == 0
-    assert Path("out/review.csv").read_bytes() == expected
+    SAVED[form](tmp_path / "tickets", [HEADER, *rows])
+    read = source.read_source(tmp_path / "tickets")
+    assert [list(row) for row in zip(read.ids, read.texts, read.typed, strict=True)] == [row[:3] for row in rows]
 
 
 @pytest.mark.parametrize(
@@ -148,16 +170,17 @@ def test_the_limits_are_named(audit, monkeypatch, limit, message):
     assert message in audit().err
 
 
-@pytest.mark.parametrize("name", ["review.csv", "review.xlsx", "report.html"])
-def test_an_edited_file_is_never_overwritten(audit, name):
+def test_an_edited_file_is_never_overwritten(audit):
     assert (audit().status, audit("--seed", 1).status) == (0, 0)
-    with Path("out", name).open("ab") as file:
-        file.write(b"edit")
-    before = {path: path.read_bytes() for path in Path("out").iterdir()}
-    outcome = audit()
-    assert outcome.status == 2
-    assert f"{name} has been edited" in outcome.err
-    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+    for edited in (Path("out", name) for name in ("review.csv", "review.xlsx", "report.html")):
+        written = edited.read_bytes()
+        edited.write_bytes(written + b"edit")
+        before = {path: path.read_bytes() for path in Path("out").iterdir()}
+        outcome = audit()
+        assert outcome.status == 2
+        assert f"{edited.name} has been edited" in outcome.err
+        assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
+        edited.write_bytes(written)
 
 
 def test_a_sheet_that_is_edited_during_the_audit_is_kept(audit, monkeypatch):

@@ -1,9 +1,17 @@
+import json
+import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import openpyxl
+import pandas as pd
 import pytest
 
-from tests.audit.tickets import HEADER, WRONG, load, save, save_sheet, tickets, true_label
+from labelnoise import audit_file
+from tests.audit.tickets import HEADER, WRONG, load, save, save_sheet, scripted_findings, tickets, true_label
+
+FROZEN = Path(__file__).parent / "frozen" / "format-1"
+"""Written by the first release with audits. Never write it again: a later format gets a folder of its own."""
 
 
 @pytest.fixture
@@ -17,9 +25,20 @@ def review(audit):
     return call
 
 
+@pytest.fixture(scope="module")
+def audited(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("audited")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr("labelnoise.audit.detection.find_suspects", scripted_findings)
+        audit_file(save("tickets.csv", [HEADER, *tickets()]), "out", backbone="bow", model=False)
+    return folder / "out"
+
+
 @pytest.fixture
-def sheet(audit):
-    audit()
+def sheet(audit, audited):
+    """The rows of the sheet of an audit in `out`."""
+    shutil.copytree(audited, "out")
     return load("out/review.csv")
 
 
@@ -116,6 +135,14 @@ def test_untouched_cells_and_odd_headers_come_back_as_typed(audit, review):
     assert [row[2] for row in cleaned()[:3]] == ["DELIVERY ", "nan", "Billing"]
 
 
+def test_long_ids_from_parquet_keep_every_digit(audit, review):
+    ids = pd.array([None, *range(2**60 + 1, 2**60 + 12)], dtype="Int64")
+    pd.DataFrame(tickets(12), columns=HEADER).assign(ticket_id=ids).to_parquet("tickets.csv")
+    audit()
+    review(load("out/review.csv"), {4: "Delivery"})
+    assert [row[0] for row in cleaned()[:2]] == ["", "1152921504606846977"]
+
+
 def test_typos_are_named_and_a_new_class_must_be_asked_for(sheet, review):
     outcome = review(sheet, {4: "Delivry", 9: "Delivry", 17: "Spam"})
     assert outcome.status == 2
@@ -146,6 +173,20 @@ def test_labels_that_another_latin_code_page_garbled_are_recognised(audit, revie
     audit(rows=rows)
     review(load("out/review.csv"), {1: "płatność"}, encoding="cp1250", delimiter=";")
     assert cleaned()[0][1:3] == ["Błąd płatności", "Płatność"]
+
+
+def test_a_rare_label_with_a_digit_that_was_corrected_in_place_is_not_put_down_to_excel(audit, review):
+    rows = relabelled({"Billing": "Tier 2"})
+    rows[0][2] = "Tier 22"
+    audit(rows=rows)
+    sheet = [record | {"given_label": record["given_label"].replace("22", "2")} for record in load("out/review.csv")]
+    assert "in row 1. Corrections belong in" in review(sheet, {4: "Delivery"}).err
+
+
+def test_a_total_below_an_added_column_is_no_row(sheet, audit):
+    sheet[0]["corrected_label"] = "Delivery"
+    records = [*(record | {"done": ""} for record in sheet), dict.fromkeys(sheet[0], "") | {"done": "1"}]
+    assert audit("--reviewed", save_sheet("checked.csv", records)).status == 0
 
 
 def test_a_correction_that_lost_its_letters_is_refused(audit, review):
@@ -187,8 +228,8 @@ def test_a_file_that_was_only_saved_again_is_accepted(sheet, review):
 
 
 def test_a_second_review_starts_afresh_but_keeps_an_edited_copy(sheet, review):
-    review(sheet, {4: "Delivery"})
-    review(sheet, {4: "ok"})
+    review(sheet, {4: "Delivery", 17: "Login"})
+    assert "corrected row 17, on which checked.csv has no verdict" in review(sheet, {4: "ok"}).err
     assert cleaned() == tickets()
     Path("out/cleaned.csv").write_text("mine")
     assert "cleaned.csv has been edited" in review(sheet, {4: "Delivery"}).err
@@ -199,3 +240,41 @@ def test_a_review_needs_its_audit(sheet, review):
     assert "There is no audit in elsewhere" in review(sheet, {4: "ok"}, "--out", "elsewhere").err
     Path("out/audit.json").write_text("{")
     assert "audit.json is damaged" in review(sheet, {4: "ok"}).err
+
+
+def test_a_folder_that_was_copied_without_its_hidden_file_still_takes_a_review(sheet, review):
+    Path("out/.labelnoise-audit.json").unlink()
+    assert review(sheet, {4: "Delivery"}).status == 0
+
+
+def test_the_model_is_trained_again_only_for_other_labels_and_says_which_it_has(audit, review, bench, monkeypatch):
+    trained = []
+
+    def choose_model(texts, labels, classes, name, backbone, folder, **options):
+        folder.mkdir(exist_ok=True)
+        trained.append(classes[labels[3]])
+        return SimpleNamespace(candidates=(), chosen="ce", reason="", caveats=(), train_rows=60, held_out_rows=0)
+
+    def with_model(*flags):
+        return bench("audit", "tickets.csv", "--out", "out", "--backbone", "bow", *flags).out
+
+    monkeypatch.setattr("labelnoise.audit.models.choose_model", choose_model)
+    with_model()
+    sheet = load("out/review.csv")
+    assert "trained with ce, without the corrections" in review(sheet, {4: "Delivery"}).out
+    for _ in range(2):
+        assert "trained with ce, with the corrections" in with_model("--reviewed", "checked.csv")
+    assert "with an earlier review's corrections" in review(sheet, {4: "Billing"}).out
+    assert trained == ["Login", "Delivery"]
+
+
+def test_an_audit_of_format_1_still_takes_its_sheet(bench):
+    shutil.copytree(FROZEN, "out")
+    outcome = bench("audit", "out/tickets.csv", "--reviewed", "out/review.csv", "--no-model")
+    assert (outcome.status, outcome.out.count("20.0% (2 of 10; 95% interval 2.5% to 55.6%)")) == (0, 1)
+    assert [row[2] for row in cleaned()] == [true_label(row) for row in range(1, 31)]
+
+
+def test_an_audit_of_a_newer_format_asks_for_an_upgrade(sheet, review):
+    Path("out/audit.json").write_text(json.dumps({"format": 2, "anything": "else"}))
+    assert "has format 2, and this labelnoise reads up to format 1. Upgrade" in review(sheet, {4: "ok"}).err

@@ -35,8 +35,9 @@ def test_a_partly_checked_sample_counts_only_the_checked_rows():
     assert "within 4.9% to 69.7%" in result.notes[1]  # the lower limit of 10 in 100, and the upper one of 60
 
 
-def test_a_sample_checked_from_the_top_gives_no_rate():
-    result = sample_result(SUSPICION, {row: row > 90 for row in range(80, 100)}, blank=80)
+@pytest.mark.parametrize("checked", [[79, *range(81, 100)], [99]])
+def test_a_sample_checked_from_the_top_gives_no_rate(checked):
+    result = sample_result(SUSPICION, {row: row > 90 for row in checked}, blank=0)
     assert result.rate is None
     assert "no random sample" in result.notes[-1]
 

@@ -20,7 +20,7 @@ from labelnoise.bench.catalogue import Catalogue
 from labelnoise.bench.settings import load_settings
 from labelnoise.datasets.dataset import NO_CLASS
 from labelnoise.datasets.language import shared_language
-from labelnoise.datasets.tables.layout import header_as_typed
+from labelnoise.datasets.tables.layout import header_as_typed, listed
 from labelnoise.datasets.tables.spreadsheet_csv import csv_bytes
 from labelnoise.errors import UserError
 from labelnoise.spreadsheets import guard
@@ -109,10 +109,10 @@ def apply_review(
 ) -> Review:
     """Reads the checked sheet of the audit in `out`, and writes a copy of `file` with its corrections there.
 
-    If the audit saved a model and a label has changed, the model is trained again.
+    If the audit saved a model and the labels are no longer those that it learnt from, it is trained again.
     """
     file, reviewed = Path(file), Path(reviewed)
-    folder = Folder(Path(out), [file, reviewed])
+    folder = Folder(Path(out), [file, reviewed], own=(REPORT, RECORD) if (Path(out) / RECORD).is_file() else ())
     summary = _earlier_audit(folder.path, reviewed)
     folder.check_free(CLEANED, REPORT, RECORD)
     source = _unchanged_source(file, summary)
@@ -121,11 +121,14 @@ def apply_review(
 
     given = {row: source.classes[source.labels[row]] for row in answers.labels if source.typed[row]}
     changes = {row: name for row, name in answers.labels.items() if name != given.get(row)}
-    counts = _count(summary, answers, changes, source, reviewed, blank_is_right)
+    corrected = _corrected(source, changes)
+    counts = _count(summary, answers, changes, source, corrected, reviewed, blank_is_right)
+    _warn_of_dropped_corrections(summary.review, answers, reviewed)
     earlier = summary.model if (folder.path / MODEL).exists() else None
-    is_current = earlier and not (changes or earlier.corrected or summary.model_failure)
+    is_current = earlier and earlier.data_hash == corrected.data_hash
     retrain = model and (summary.model or summary.model_failure) and not is_current
-    summary = summary.model_copy(update={"review": counts, "model": earlier})
+    failure = "" if is_current else summary.model_failure
+    summary = summary.model_copy(update={"review": counts, "model": earlier, "model_failure": failure})
     cleaned = source.frame.copy()
     cleaned[source.columns.label] = [changes.get(row, cell) for row, cell in enumerate(cleaned[source.columns.label])]
     cleaned = cleaned.rename(columns=header_as_typed)
@@ -143,7 +146,7 @@ def apply_review(
             raise UserError(
                 f"{folder.path / CLEANED} is written, but the model was not trained again: {error}"
             ) from error
-        summary = _with_model(summary, _corrected(source, changes), name, network, folder)
+        summary = _with_model(summary, corrected, name, network, folder)
     return Review(cleaned, counts.sample.rate, summary, folder.path)
 
 
@@ -183,7 +186,7 @@ def _with_model(summary: Summary, source: Source, name: str, backbone: "Backbone
         logger.warning("No new model was saved. %s", reason)
         summary = summary.model_copy(update={"model_failure": reason})
     else:
-        saved = ModelComparison.model_validate(choice).model_copy(update={"corrected": summary.review is not None})
+        saved = ModelComparison.model_validate(choice).model_copy(update={"data_hash": source.data_hash})
         summary = summary.model_copy(update={"model": saved, "model_failure": ""})
     folder.write(_pages(summary))
     return summary
@@ -226,8 +229,23 @@ def _check_is_the_edited_sheet(reviewed: Path, answers: Answers, folder: Folder,
         )
 
 
+def _warn_of_dropped_corrections(earlier: ReviewCounts | None, answers: Answers, reviewed: Path) -> None:
+    if earlier and (dropped := [row for row in earlier.changed_rows if row - 1 not in answers.labels]):
+        logger.warning(
+            "The last review, from %s, corrected %s, on which %s has no verdict. Those corrections are no longer in "
+            "%s. To keep them, put all verdicts in one sheet.",
+            earlier.sheet, listed(dropped, "row"), reviewed, CLEANED,
+        )  # fmt: skip
+
+
 def _count(
-    summary: Summary, answers: Answers, changes: dict[int, str], source: Source, sheet: Path, blank_is_right: bool
+    summary: Summary,
+    answers: Answers,
+    changes: dict[int, str],
+    source: Source,
+    corrected: Source,
+    sheet: Path,
+    blank_is_right: bool,
 ) -> ReviewCounts:
     suspicion = {row - 1: value for row, value in summary.sample.items()}
     blank = answers.blank & suspicion.keys()
@@ -237,6 +255,8 @@ def _count(
     filled = sum(not source.typed[row] for row in changes)
     return ReviewCounts(
         sheet=sheet.name,
+        data_hash=corrected.data_hash,
+        changed_rows=sorted(row + 1 for row in changes),
         confirmed=len(checked) - len(changes),
         corrected=len(changes) - filled,
         filled=filled,

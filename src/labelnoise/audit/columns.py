@@ -33,6 +33,7 @@ _IDS = _names("id uid uuid guid key number no nr 编号")
 _WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{1,2}|[^\W\d_]\S*")
 _PROSE_WORDS = 2.5
 _SAMPLE_ROWS = 2000
+_TITLE_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,11 @@ class _Profile:
         return 2 <= self.distinct <= max(2, self.filled / 2)
 
     @property
+    def is_repeated_text(self) -> bool:
+        """A `subject` or `feedback` of a word or two may just as well hold the classes."""
+        return self.is_called(_names("text")) or (self.is_called(_TITLES | _BODIES) and self.words >= _PROSE_WORDS)
+
+    @property
     def is_text(self) -> bool:
         if self.is_called(_TITLES | _BODIES):
             return self.words > 0
@@ -73,7 +79,8 @@ class _Profile:
 def expected_columns(text: Sequence[str], label: str | None) -> Expected:
     """What tells the reader the header from the title rows above it."""
     texts: Expected = text or [_TITLES | _BODIES]
-    return [*texts, label or _LABELS]
+    # A row of data that holds `question` and a `Y` for yes must not pass for the header.
+    return [*texts, label or _LABELS - {"y"}]
 
 
 def find_columns(frame: pd.DataFrame, text: Sequence[str], label: str | None, id: str | None) -> Columns:
@@ -100,6 +107,7 @@ def find_columns(frame: pd.DataFrame, text: Sequence[str], label: str | None, id
                 f"its first row seems to be data, not a header: it holds '{wordy[0][:60]}'. Add a header row such as "
                 "text,label. If it is the header, name that column with --text."
             )
+        _refuse_title_as_header(frame, text[-1], label)
     return Columns(text, label, id or _find_id([column for column in free if column.name not in (*text, label)]))
 
 
@@ -122,12 +130,28 @@ def _profile(name: str, cells: list[str]) -> _Profile:
     filled = [cell for cell in cells if cell in keys]
     sample = filled[:: max(1, len(filled) // _SAMPLE_ROWS)]
     words = fmean(len(_WORD.findall(cell[:200])) for cell in sample) if sample else 0
-    name_words = re.findall(r"[^\W\d]+", column_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
-    return _Profile(name, name_words, len(filled), len(set(keys.values())), words)
+    return _Profile(name, _name_words(name), len(filled), len(set(keys.values())), words)
+
+
+def _name_words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d]+", column_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+def _refuse_title_as_header(frame: pd.DataFrame, text: str, label: str) -> None:
+    """A title as wide as the table passes for the header, and the header for the one row of a class."""
+    if not _BODIES.isdisjoint(_name_words(text)):
+        return
+    for cell, name in zip(frame[text].head(_TITLE_ROWS), frame[label], strict=False):
+        words = _name_words(cell[:200])
+        if len(words) <= 2 and not _BODIES.isdisjoint(words) and name and frame[label].eq(name).sum() == 1:
+            raise UserError(
+                f"its first row seems to be a title, not the header. Pass {_flags('--text', [cell])} "
+                f"{_flags('--label', [name])}. If it is the header, pass {_flags('--text', [text])}."
+            )
 
 
 def _find_label(columns: list[_Profile]) -> str:
-    possible = [column for column in columns if column.has_classes and not column.is_called(_TITLES | _BODIES)]
+    possible = [column for column in columns if column.has_classes and not column.is_repeated_text]
     named = [column for column in possible if column.mentions(_LABELS)]
     called = [column for column in columns if column.is_called(_LABELS)]
     # A column that is called the label but holds no classes is still taken, so that the message is about it.
@@ -145,7 +169,9 @@ def _find_text(columns: list[_Profile]) -> tuple[str, ...]:
     bodies = [column for column in texts if column.is_called(_names("text"))]
     bodies = bodies or [column for column in texts if column.mentions(_BODIES)]
     titles = [column for column in texts if column.mentions(_TITLES) and column not in bodies]
-    if len(bodies) == 1 and len(titles) <= 1:
+    # A `comment` that most rows lack is likely the labeller's, and the text is in a column of another name.
+    fullest = max((column.filled for column in texts if column not in titles), default=0)
+    if len(bodies) == 1 and len(titles) <= 1 and bodies[0].filled > fullest / 2:
         return tuple(_of(titles + bodies))
     choices = texts or [column for column in columns if column.words >= _PROSE_WORDS]
     if not choices and len(columns) == 1:

@@ -1,7 +1,7 @@
 """The audit's folder. A file in it is replaced only if an audit wrote it and nobody has changed it since."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -21,9 +21,12 @@ _DIGESTS = TypeAdapter(dict[str, list[str]])
 
 
 class Folder:
-    def __init__(self, path: Path, inputs: Iterable[Path]) -> None:
-        """`inputs` are never written to, even if an earlier audit made them."""
-        self.path, self._inputs = path, list(inputs)
+    def __init__(self, path: Path, inputs: Iterable[Path], own: Collection[str] = ()) -> None:
+        """`inputs` are never written to, even if an earlier audit made them.
+
+        `own` are known to be an audit's without the manifest, which is hidden and so is easily left behind in a copy.
+        """
+        self.path, self._inputs, self._own = path, list(inputs), own
 
     def check_free(self, *names: str) -> None:
         """Called before the slow work too, so that none of it is lost."""
@@ -36,6 +39,8 @@ class Folder:
                 continue
             if any(source.exists() and path.samefile(source) for source in self._inputs):
                 raise UserError(f"The audit would write over its input, {path}. Choose another --out.")
+            if name in self._own and name not in written:
+                continue
             if not path.is_file() or file_sha256(path) not in written.get(name, ()):
                 why = "has been edited" if name in written else "was not written by an audit"
                 use = f" To apply it, add --reviewed {path}." if name in (SHEET, WORKBOOK) else ""

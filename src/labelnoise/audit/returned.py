@@ -55,6 +55,10 @@ def _answers(frame: pd.DataFrame, source: Source, sampled: Collection[int], new_
     if missing := [name for name in _NEEDED if column_key(name) not in present]:
         raise UserError(f"it has no column '{missing[0]}'. Give the audit's review sheet, with its header.")
 
+    # A total below the table, or a formula filled down too far, is no row of the sheet.
+    needed = frame[[find_column(frame.columns, name) for name in _NEEDED]]
+    frame = frame[needed.ne("").any(axis="columns")]
+
     def cells(name: str) -> list[str]:
         return frame[find_column(frame.columns, name)].tolist() if column_key(name) in present else []
 
@@ -138,12 +142,14 @@ def _rewritten(shown: list[tuple[int, str]], source: Source) -> dict[str, set[st
     by_typed = defaultdict(list)
     for row, cell in shown:
         by_typed[source.typed[row]].append((row, label_key(cell)))
-    classes, edited = defaultdict(set), []
+    classes, edited, known = defaultdict(set), [], set(map(label_key, source.classes))
     for typed, cells in by_typed.items():
         keys = Counter(key for _, key in cells)
         # Excel treats equal cells alike, so if it left one alone, a person changed the others.
         usual = label_key(typed) if label_key(typed) in keys else keys.most_common(1)[0][0]
-        if typed and (_may_be_converted(typed) or _could_show(label_key(typed), usual)):
+        # Excel makes one class of another only by dropping zeros and signs.
+        is_another = usual in known and _significant(usual) != _significant(label_key(typed))
+        if typed and not is_another and (_may_be_converted(typed) or _could_show(label_key(typed), usual)):
             classes[usual].add(source.classes[source.labels[cells[0][0]]])
         else:
             usual = label_key(typed)
@@ -154,6 +160,10 @@ def _rewritten(shown: list[tuple[int, str]], source: Source) -> dict[str, set[st
             "`corrected_label`: move them there, and put the given labels back."
         )
     return classes
+
+
+def _significant(key: str) -> str:
+    return re.sub(r"[\W0]", "", key)
 
 
 class _EntryReader:

@@ -79,8 +79,9 @@ def sample_result(suspicion: Mapping[int, float], is_wrong: Mapping[int, bool], 
         return SampleResult(size, checked, None, tuple(notes))
     done = [suspicion[row] for row in is_wrong]
     left = [value for row, value in suspicion.items() if row not in is_wrong]
+    are_the_top = len(done) < len(left) and min(done) > max(left)  # one or two are too few for the test
     # A few rows left out can shift the rate but little, however they were picked.
-    if len(left) > size / 10 and stats.mannwhitneyu(done, left).pvalue < _BIAS_ALPHA:
+    if len(left) > size / 10 and (are_the_top or stats.mannwhitneyu(done, left).pvalue < _BIAS_ALPHA):
         notes.append(
             "The checked ones differ in suspicion from the rest, as when one works from the top of the sheet, so they "
             "are no random sample. Check the rest."

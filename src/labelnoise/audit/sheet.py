@@ -54,12 +54,13 @@ def _notes(source: Source, findings: "Findings") -> Iterator[str]:
         for label in set(source.labels[rows].tolist()):
             others = listed([row + 1 for row in rows if source.labels[row] != label], "row")
             rivals |= {row: others for row in rows if source.labels[row] == label}
+    unjudged = "class too small to judge" + (", or texts say too little about labels" * bool(findings.too_small.all()))
     for row, (text, typed, label) in enumerate(zip(source.texts, source.typed, source.labels.tolist(), strict=True)):
         notes = []
         if not typed:
             notes.append("no label")
         elif findings.too_small[label]:
-            notes.append("class too small to judge")
+            notes.append(unjudged)
         if typed and typed != source.classes[label]:
             notes.append(f"label merged into '{source.classes[label]}'")
         if row in rivals:

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from labelnoise.audit.columns import Columns
 from labelnoise.audit.sample import SampleResult
@@ -16,6 +16,9 @@ from labelnoise.errors import UserError
 
 if TYPE_CHECKING:
     from labelnoise.audit.detection import Findings
+
+FORMAT = 1
+"""Raised when an older release would misread audit.json. Every earlier format must still open."""
 
 _SUSPECTS = 50
 _EXAMPLES = 20
@@ -87,12 +90,15 @@ class ModelComparison(_Part):
     caveats: tuple[str, ...]
     train_rows: int
     held_out_rows: int
-    corrected: bool = False
-    """Whether it learnt from the labels as the review left them."""
+    data_hash: str = ""
+    """Of the texts and labels that it learnt from."""
 
 
 class ReviewCounts(_Part):
     sheet: str
+    data_hash: str
+    """Of the texts and labels as the review left them."""
+    changed_rows: list[int]
     confirmed: int
     corrected: int
     filled: int
@@ -105,7 +111,7 @@ class ReviewCounts(_Part):
 
 
 class Summary(_Part):
-    format: Literal[1] = 1
+    format: int = Field(FORMAT, le=FORMAT)
     file: str
     data_hash: str
     columns: Columns
@@ -114,7 +120,7 @@ class Summary(_Part):
     unlabelled: int
     empty_texts: int
     error_rate: float | None
-    """The models' estimate. None if every class is too small to judge."""
+    """The models' estimate. None if no class could be judged."""
     classes: list[ClassRow]
     merged: dict[str, dict[str, int]]
     conflicting_texts: int
@@ -136,6 +142,17 @@ class Summary(_Part):
     @property
     def too_small(self) -> list[ClassRow]:
         return [row for row in self.classes if row.too_small]
+
+    @property
+    def model_labels(self) -> str:
+        """Which labels the model learnt from, to end a sentence with. Empty while there are only the file's."""
+        if not (self.model and self.review) or self.model.data_hash == self.review.data_hash == self.data_hash:
+            return ""
+        if self.model.data_hash == self.review.data_hash:
+            return ", with the corrections"
+        if self.model.data_hash == self.data_hash:
+            return ", without the corrections"
+        return ", with an earlier review's corrections"
 
     def confusions(self) -> list[tuple[ClassRow, str, int]]:
         """The given class, the likely one and the estimated rows, the most first."""
@@ -159,7 +176,7 @@ def summarise(source: Source, findings: "Findings", sheet: pd.DataFrame, options
         conflicting_texts=len(source.conflicts),
         conflicting_rows=sum(map(len, source.conflicts)),
         conflicts=[_conflict(source, rows) for rows in source.conflicts[:_EXAMPLES]],
-        suspects=_examples(labelled[:_SUSPECTS]),
+        suspects=_examples(labelled[labelled.suspicion > 0][:_SUSPECTS]),
         without_label=_examples(sheet[sheet.given_label == ""][:_EXAMPLES]),
         sample=dict(zip(sampled.row.tolist(), sampled.suspicion.tolist(), strict=True)),
         flagged_rows=(np.flatnonzero(findings.flagged) + 1).tolist(),
@@ -170,9 +187,15 @@ def load_summary(path: Path) -> Summary:
     try:
         return Summary.model_validate_json(path.read_bytes())
     except ValidationError as error:
+        for finding in error.errors():
+            if (finding["loc"], finding["type"]) == (("format",), "less_than_equal"):
+                raise UserError(
+                    f"{path} has format {finding['input']}, and this labelnoise reads up to format {FORMAT}. "
+                    "Upgrade labelnoise."
+                ) from error
         raise UserError(
-            f"{path} is damaged, or from a newer version of labelnoise. Audit the file again with the same options "
-            "and another --out, which draws the same sample, and then give the sheet to that audit."
+            f"{path} is damaged. Audit the file again with the same options and another --out, which draws the same "
+            "sample, and then give the sheet to that audit."
         ) from error
 
 

@@ -83,6 +83,7 @@ def _audited(summary: "Summary", file: Path, out: Path) -> Iterator[str]:
     yield f"{summary.file}: {counted(summary.rows, 'row')} in {len(summary.classes)} classes\n"
     if summary.error_rate is None:
         yield _fact("Estimated wrong", "unknown, as every class is too small to judge")
+        yield _fact("", "If they are large, the texts say too little about the labels. Are these the right columns?")
     else:
         yield _fact("Estimated wrong", f"{summary.error_rate:.1%} by the models, which can be too low or too high")
     yield _fact("Flagged", counted(len(summary.flagged_rows), "row"))
@@ -136,8 +137,7 @@ def _model(summary: "Summary", out: Path) -> Iterator[str]:
     if summary.model_failure:
         yield _fact("Model", f"failed. {summary.model_failure}")
     elif model := summary.model:
-        labels = f", {'with' if model.corrected else 'without'} the corrections" if summary.review else ""
-        yield _fact("Model", f"{out / MODEL}, trained with {model.chosen}{labels}")
+        yield _fact("Model", f"{out / MODEL}, trained with {model.chosen}{summary.model_labels}")
         if model.candidates:
             scores = ", ".join(f"{candidate.method} {candidate.macro_f1:.3f}" for candidate in model.candidates)
             yield _fact("Held-out macro-F1", scores)
