@@ -40,6 +40,16 @@ def test_runs_of_other_data_or_code_are_not_averaged(database, sheet):
     assert (first["mean"], first["seeds"], first["status"]) == ("0.9", "1", "outdated")
 
 
+def test_a_table_never_joins_runs_from_before_and_after_a_change_of_the_backbones_recipe(database, sheet):
+    def trained(dataset, epochs, day):
+        params = {"method": {}, "recipe": {"epochs": epochs}}
+        return run(dataset=dataset, backbone="mine", params=params, finished_at=f"2026-01-0{day}")
+
+    database(trained("trec", 3, day=1), trained("agnews", 5, day=2), trained("hausa", 7, day=3))
+    rows = sheet("cheng2023:2")
+    assert [cell(rows, "CE", dataset=name)["status"] for name in ("trec", "agnews")] == ["outdated", "complete"]
+
+
 def test_the_papers_own_setup_comes_first_and_the_flags_choose_another(database, sheet, bench):
     frozen = [run(method, 0.6, backbone="frozen") for method in ("ce", "elr")]
     held_out = run("ce", 0.5, {"validation": None}, backbone="frozen")
@@ -55,6 +65,31 @@ def test_the_papers_own_setup_comes_first_and_the_flags_choose_another(database,
     assert shown("--backbone", "frozen", "--backbone", "bert") == [("CE", "0.9"), ("CE", "0.6"), ("ELR", "0.6")]
     hint = bench("report", "--paper", "cheng2023:2").err
     assert "use: --backbone frozen; --set epochs=2; --backbone frozen --set validation=0.1" in hint
+
+
+def test_the_rows_of_a_sweep_are_not_offered_as_other_recipes(database, bench):
+    database(*(run("co-teaching", 0.8, each, backbone="fnn", noise="random") for each in ({}, {"epochs": 50})))
+    assert bench("report", "--paper", "liu2022:10").err == ""
+
+
+def test_rows_on_different_backbones_say_so(database, bench):
+    database(run("jocor", backbone="fnn"), run("peer", backbone="bert-features"))
+    flags = ["report", "--paper", "liu2022:3", "--dataset", "trec", "--rate", 0.4, "--method", "peer"]
+    assert "fnn for JoCoR; bert-features for Peer." in bench(*flags, "--method", "jocor").out
+    assert "differ in backbone" not in bench(*flags).out
+
+
+def test_where_the_rows_are_backbones_a_users_method_names_its_own(database, sheet):
+    database(*(run("mine", dataset="g-chnsenticorp", backbone=name) for name in ("fnn", "cnn")), grid="liu2022:5")
+    assert finished(sheet("liu2022:5"), "row", "backbone") == [("mine, cnn", "cnn"), ("mine, fnn", "fnn")]
+
+
+def test_two_noises_count_as_one_only_on_the_papers_two_classes(database, bench):
+    database(run(dataset="imdb"), run(dataset="tickets", noise="pairflip"))
+    flags = ["report", "--paper", "cheng2023:5", "--format", "markdown", "--dataset", "imdb"]
+    assert "| IMDB Sym / Asym 40% |" in bench(*flags, "--noise", "sym").out
+    assert "| tickets Asym 40% |" in bench(*flags, "--dataset", "imdb=tickets").out
+    assert bench(*flags, "--dataset", "imdb=tickets", "--noise", "sym").status == 2
 
 
 def test_the_caption_names_another_backbone_recipe_and_subset(database, bench):
@@ -180,22 +215,33 @@ def test_other_measures_and_a_grid_can_be_asked_for(database, sheet):
     [
         ("--paper cheng2023:1", "--paper takes one of: liu2022:3,"),
         ("--paper cheng2023", "There is no table 'cheng2023'"),
-        ("--paper cheng2023:6", "results.db fits this choice of cheng2023:6"),
         ("--paper cheng2023:2 --dataset hausa", "write --dataset trec=hausa"),
         ("--paper cheng2023:2 --dataset trec=", "names no dataset"),
         ("--paper cheng2023:2 --dataset agnews --dataset agnews-16k", "Name one at a time"),
         ("--paper cheng2023:2 --noise white", "has no noise white"),
         ("--paper cheng2023:2 --rate 0.3", "Choose from: 0.2, 0.4"),
         ("--paper cheng2023:2 --dataset trec --noise idn", "at once"),
-        ("--paper cheng2023:2 --method mien", "Did you mean 'mine'?"),
-        ("--paper cheng2023:2 --seed 0 --seed 7", "Unknown seed '7'"),
         ("--paper cheng2023:2 --set epoch=2", "Did you mean 'epochs'?"),
-        ("--paper cheng2023:2 --measure selected", "None of these runs has the measure"),
         ("--paper cheng2023:2 --html", "--html --grid cheng2023:2"),
         ("--published", "--paper"),
     ],
 )
-def test_a_wrong_choice_gets_one_message(database, bench, flags, message):
+def test_a_wrong_choice_gets_one_message(bench, flags, message):
+    outcome = bench("report", *flags.split())
+    assert (outcome.status, outcome.out) == (2, "")
+    assert message in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--paper cheng2023:6", "results.db fits this choice of cheng2023:6"),
+        ("--paper cheng2023:2 --method mien", "Did you mean 'mine'?"),
+        ("--paper cheng2023:2 --seed 0 --seed 7", "Unknown seed '7'"),
+        ("--paper cheng2023:2 --measure selected", "None of these runs has the measure"),
+    ],
+)
+def test_a_choice_that_no_stored_run_fits_gets_one_message(database, bench, flags, message):
     database(run("mine", selected_acc=None))
     outcome = bench("report", *flags.split())
     assert (outcome.status, outcome.out) == (2, "")

@@ -79,11 +79,11 @@ def test_warnings_become_footnotes_on_their_numbers(bench):
     text = bench("report", "--paper", "liu2022:5", "--published").out
     assert "74.35 [a,b]" in text
     assert "77.92 [a] " in text
-    assert "[a] SUSPECT: caption says G-Chnsenticorp" in text
-    assert "[b] MISPRINT: printed as 74.35.67%." in text
+    assert "[a] SUSPECT: likely measured on TREC" in text
+    assert "[b] MISPRINT: the paper has 74.35.67%." in text
 
 
 def test_only_the_warnings_of_the_cells_shown_are_listed(bench):
     flags = ["report", "--paper", "liu2022:3", "--published", "--dataset", "trec", "--method", "jocor"]
-    assert "unidentifiable: true class is outvoted" in bench(*flags).out
+    assert "unidentifiable: a wrong label is more common" in bench(*flags).out
     assert "[a]" not in bench(*flags, "--rate", 0.1).out

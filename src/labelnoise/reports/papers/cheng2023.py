@@ -4,7 +4,19 @@ from dataclasses import replace
 from functools import partial
 
 from labelnoise.reports.measures import BEST, LAST
-from labelnoise.reports.papers.layout import MINUTES, UNEVEN, Column, Corpus, Panel, PaperTable, Preset, Row, percent
+from labelnoise.reports.papers.layout import (
+    MINUTES,
+    UNEVEN,
+    Column,
+    Corpus,
+    Heading,
+    Panel,
+    PaperTable,
+    Preset,
+    Row,
+    Twins,
+    percent,
+)
 
 TREC = Corpus("trec", "TREC", "bert")
 AGNEWS = Corpus("agnews", "AG News", "bert", stand_in="agnews-16k")
@@ -35,7 +47,7 @@ _SHARES = (
 _table = partial(PaperTable, paper="cheng2023", authors="Cheng et al. (2023)", measures=[BEST, LAST])
 
 
-def _column(heading: tuple[str | Corpus, ...], corpus: Corpus, noise: str, rate: float) -> Column:
+def _column(heading: tuple[Heading, ...], corpus: Corpus, noise: str, rate: float) -> Column:
     preset = _FOR_IDN if IDN in noise else _FOR_IMDB if corpus == IMDB else None
     return Column(heading, corpus, noise, rate, {_SELFMIX.method: preset} if preset else {})
 
@@ -47,7 +59,7 @@ def _under_noise(noise: str, corpora: list[Corpus], *rates: float) -> list[Colum
 
 
 def _under_corpus(corpus: Corpus, noises: list[str], *rates: float) -> list[Column]:
-    titles = _NOISES | ({ASYM: "Sym / Asym"} if corpus.two_classes else {})
+    titles = _NOISES | ({ASYM: Twins("Sym / Asym", "Asym")} if corpus.two_classes else {})
     return [_column((corpus, titles[noise], percent(rate)), corpus, noise, rate) for noise in noises for rate in rates]
 
 

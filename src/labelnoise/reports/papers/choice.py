@@ -35,7 +35,7 @@ class Choice:
                 )
         places = list(self.table.places())
         for noise in self.noise:
-            if not any(_has_noise(place, noise) for place in places):
+            if not any(self._has_noise(place, noise) for place in places):
                 raise self._absent("noise", noise, {place.noise for place in places})
         for rate in self.rates:
             if all(place.rate != rate for place in places):
@@ -48,17 +48,18 @@ class Choice:
         """The backbones to use in place of the paper's. Where the rows are backbones, the flag picks rows instead."""
         return () if self.table.compares_backbones else self.backbones
 
+    def datasets_for(self, corpus: Corpus) -> list[str]:
+        """Those that may fill its columns, the preferred one first."""
+        return [self.chosen[corpus]] if corpus in self.chosen else corpus.names
+
     def named_rows(self) -> list[Row]:
         """The rows to train: those that the flags name, or else all."""
         rows = [row for method in dict.fromkeys(self.methods) for row in self.table.rows_for_method(method)]
         if not self.table.compares_backbones or not self.backbones:
             return rows or list(self.table.rows)
-        own = self.table.rows[0].method
         return [
-            self.table.row_for_backbone(backbone)
-            if method == own
-            else Row(f"{method}, {backbone}", method, backbone=backbone, extra=True)
-            for method in dict.fromkeys(self.methods or [own])
+            self.table.row_on_backbone(method, backbone)
+            for method in dict.fromkeys(self.methods or [self.table.rows[0].method])
             for backbone in dict.fromkeys(self.backbones)
         ]
 
@@ -74,9 +75,14 @@ class Choice:
             place
             for place in self.table.places(rows)
             if (not narrows or place.column.corpus in self.chosen)
-            and (not self.noise or any(_has_noise(place, noise) for noise in self.noise))
+            and (not self.noise or any(self._has_noise(place, noise) for noise in self.noise))
             and (not self.rates or place.rate in self.rates)
         ]
+
+    def _has_noise(self, place: Place, noise: str) -> bool:
+        corpus = place.column.corpus
+        two_classes = corpus.two_classes and self.chosen.get(corpus, corpus.name) in corpus.names
+        return noise == place.noise or (two_classes and on_two_classes(noise) == on_two_classes(place.noise))
 
     def _read_dataset(self, text: str) -> tuple[Corpus, str]:
         known = {name: corpus for corpus in self.table.corpora for name in corpus.names}
@@ -94,8 +100,3 @@ class Choice:
 
     def _absent(self, axis: str, value: str, known: Collection[str]) -> UserError:
         return UserError(f"{self.table.name} has no {axis} {value}. Choose from: {', '.join(sorted(known))}.")
-
-
-def _has_noise(place: Place, noise: str) -> bool:
-    same_labels = place.column.corpus.two_classes and on_two_classes(noise) == on_two_classes(place.noise)
-    return noise == place.noise or same_labels

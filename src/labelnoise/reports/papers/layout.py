@@ -13,7 +13,7 @@ VALIDATION = 0.0
 """Neither paper holds any training rows out."""
 
 PURITY = Measure("clean", "kept_purity", "Clean", "share of right labels in the clean set of the last epoch")
-MINUTES = Measure("minutes", "seconds", "Minutes", "training and evaluating one run, by the clock")
+MINUTES = Measure("minutes", "seconds", "Minutes", "training and evaluating one run")
 
 UNEVEN = "0.3*idn+0.5*pairflip+0.2*symmetric"
 _ON_TWO_CLASSES = {
@@ -51,6 +51,16 @@ class Corpus:
         return [self.name, self.stand_in] if self.stand_in else [self.name]
 
 
+class Twins(NamedTuple):
+    """The heading of two kinds of noise that are one on two classes. Another dataset may have more."""
+
+    both: str
+    trained: str
+
+
+Heading = str | Corpus | Twins
+
+
 class Preset(NamedTuple):
     """A method's `preset` parameter, with the other parameters that it sets."""
 
@@ -60,7 +70,7 @@ class Preset(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    heading: tuple[str | Corpus, ...]
+    heading: tuple[Heading, ...]
     """From the top down."""
     corpus: Corpus
     noise: str
@@ -163,14 +173,17 @@ class PaperTable:
         """The paper's rows, or else extra ones: one, unless the rows are kinds of noise."""
         if own := [row for row in self.rows if row.method == method]:
             return own
+        if self.compares_backbones:
+            return [self.row_on_backbone(method, self.rows[0].backbone)]
         if all(row.noise for row in self.rows):
             return [Row(f"{method}, {row.label}", method, noise=row.noise, extra=True) for row in self.rows]
         return [Row(method, method, group="default recipe" if self.rows[-1].group else "", extra=True)]
 
-    def row_for_backbone(self, backbone: str) -> Row:
-        first = self.rows[0]
-        extra = Row(backbone, first.method, backbone=backbone, extra=True)
-        return next((row for row in self.rows if row.backbone == backbone), extra)
+    def row_on_backbone(self, method: str, backbone: str) -> Row:
+        """For a table whose rows are backbones."""
+        label = backbone if method == self.rows[0].method else f"{method}, {backbone}"
+        extra = Row(label, method, backbone=backbone, extra=True)
+        return next((row for row in self.rows if (row.method, row.backbone) == (method, backbone)), extra)
 
 
 def percent(rate: float) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from labelnoise.reports.measures import LAST
-from labelnoise.reports.papers.layout import Column, Corpus, Panel, PaperTable, Row, percent
+from labelnoise.reports.papers.layout import Column, Corpus, Panel, PaperTable, Row, Twins, percent
 
 TREC = Corpus("trec", "TREC", "fnn")
 AGNEWS = Corpus("agnews", "AG News", "fnn", stand_in="agnews-16k")
@@ -31,7 +31,7 @@ _table = partial(PaperTable, paper="liu2022", authors="Liu et al. (2022)", measu
 
 
 def _two_noises(corpus: Corpus, *noises: str) -> Panel:
-    titles = _NOISES | ({"symmetric": "Symmetric / Pairflip"} if corpus.two_classes else {})
+    titles = _NOISES | ({"symmetric": Twins("Symmetric / Pairflip", "Symmetric")} if corpus.two_classes else {})
     noisy = [Column((titles[noise], percent(rate)), corpus, noise, rate) for noise in noises for rate in _TO_60]
     return Panel([Column(("", "Clean"), corpus, "none", 0.0), *noisy], corpus)
 

@@ -9,7 +9,7 @@ from labelnoise.reports.layout import fold_groups
 from labelnoise.reports.measures import Measure
 from labelnoise.reports.papers import wording
 from labelnoise.reports.papers.filled import Entry, Filled, Line
-from labelnoise.reports.papers.layout import MINUTES, Column, Corpus, Panel
+from labelnoise.reports.papers.layout import MINUTES, Column, Heading, Panel, Twins
 from labelnoise.reports.results import oracle
 from labelnoise.reports.tables import ORACLE_MARK, UNIDENTIFIABLE_MARK
 
@@ -124,9 +124,11 @@ def _block(filled: Filled, panel: Panel, notes: wording.Notes) -> Block | None:
     grouped = any(line.row.group for line in filled.lines)
     by_measure = filled.with_published or len(filled.measures) > 1
 
-    def name(part: str | Corpus, column: Column) -> str:
+    def name(part: Heading, column: Column) -> str:
         """A stand-in never appears under the name of the paper's dataset."""
         dataset = entries[column][0].dataset
+        if isinstance(part, Twins):
+            return part.both if dataset in column.corpus.names else part.trained
         return part if isinstance(part, str) else part.title if dataset == part.name else dataset
 
     def heading(column: Column) -> tuple[str, ...]:

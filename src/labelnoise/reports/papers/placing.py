@@ -58,7 +58,7 @@ class Filling:
 
 
 def place_runs(choice: Choice, stored: Stored) -> tuple[list[Filling], list[Setup]]:
-    """A filling for each setup that the flags ask for, and the other setups that have finished runs."""
+    """A filling for each setup that the flags ask for, and the other setups that have further finished runs."""
     rows = choice.shown_rows()
     found = _found_rows(choice, stored, rows)
     placed = list(_placed(choice, stored, rows + found))
@@ -77,7 +77,10 @@ def place_runs(choice: Choice, stored: Stored) -> tuple[list[Filling], list[Setu
 
     shown = [max(rivals, key=merit) for rivals in group(setups, request).values()]
     fillings = [_filling(choice, setup, rows, found, setups[setup]) for setup in shown]
-    others = [setup for setup in setups if setup not in shown and merit(setup)[0]]
+    seen = {each.result.run_id for setup in shown for each in setups[setup]}
+    others = [
+        setup for setup, runs in setups.items() if any(run.outcome and run.run_id not in seen for _, run, *_ in runs)
+    ]
     nothing = _filling(choice, Setup(next(iter(choice.substitutes), "")), rows, [], [])
     return fillings or [nothing], sorted(others, key=merit, reverse=True)
 
@@ -90,9 +93,11 @@ def _found_rows(choice: Choice, stored: Stored, shown: list[Row]) -> list[Row]:
     asked = [result for result in stored.results if result.run_id in stored.asked]
     methods = {result.method for result in stored.results} - {row.method for row in _rows_of_paper(choice)}
     methods |= {result.method for result in asked}
-    rows = [row for method in sorted(methods) for row in table.rows_for_method(method)]
     if table.compares_backbones:
-        rows += [table.row_for_backbone(backbone) for backbone in sorted({result.backbone for result in asked})]
+        pairs = {(method, table.rows[0].backbone) for method in methods} | {(run.method, run.backbone) for run in asked}
+        rows = [table.row_on_backbone(*pair) for pair in sorted(pairs)]
+    else:
+        rows = [row for method in sorted(methods) for row in table.rows_for_method(method)]
     return [row for row in rows if row not in shown]
 
 
@@ -106,7 +111,7 @@ def _placed(choice: Choice, stored: Stored, rows: list[Row]) -> Iterator[Placed]
     elsewhere, set_methods = _rows_of_paper(choice), {name.rpartition(".")[0] for name in choice.settings}
     for place in choice.places(rows):
         corpus, row = place.column.corpus, place.row
-        for dataset in _datasets(choice, corpus):
+        for dataset in choice.datasets_for(corpus):
             two_classes = dataset in stored.two_classes or (corpus.two_classes and dataset in corpus.names)
             noise = on_two_classes(place.noise) if two_classes else place.noise
             for result in index.get((dataset, row.method, noise, place.rate), ()):
@@ -123,10 +128,6 @@ def _placed(choice: Choice, stored: Stored, rows: list[Row]) -> Iterator[Placed]
                     if rival.method == row.method
                 ):
                     yield Placed(place, result, _recipe(stored, result, row), parameters)
-
-
-def _datasets(choice: Choice, corpus: Corpus) -> list[str]:
-    return [choice.chosen[corpus]] if corpus in choice.chosen else corpus.names
 
 
 def _has_settings(stored: Stored, result: Result, row: Row) -> bool:
@@ -186,7 +187,7 @@ def _filling(choice: Choice, setup: Setup, rows: list[Row], found: list[Row], pl
         results = [each.result for each in placed if each.place.column.corpus == corpus]
         used = {result.setting.dataset for result in [run for run in results if run.outcome] or results}
         default = choice.chosen.get(corpus, corpus.dataset)
-        datasets[corpus] = next((name for name in _datasets(choice, corpus) if name in used), default)
+        datasets[corpus] = next((name for name in choice.datasets_for(corpus) if name in used), default)
     runs = [each for each in placed if each.result.setting.dataset == datasets[each.place.column.corpus]]
     filled = {each.place.row for each in runs}
     return Filling(setup, datasets, rows + [row for row in found if row in filled], runs)

@@ -25,7 +25,7 @@ def paper_tables(
     stored = Stored()
     if format_version(database, must_exist=False):
         with Store(database) as store:
-            stored = load_stored(store, choice.table, grid)
+            stored = load_stored(store, choice, grid)
     if stored.results:
         _check_names(choice, stored)
     fillings, others = place_runs(choice, stored)

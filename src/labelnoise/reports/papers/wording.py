@@ -77,12 +77,11 @@ class Notes:
         results = [result for contest in filled.contests for result in contest.results]
         oracles = {method: oracle(runs) for method, runs in group(results, lambda result: result.method).items()}
         notes = Table("", "", filled.measures, oracles, filled.contests, filled.seeds, []).notes(best, tied)
-        notes += _gaps(filled)
-        if len({entry.backbone for entry in filled.entries if entry.place.row.backbone}) > 1:
-            notes += _backbones_by_row(filled)
-        notes += filled.table.notes
+        notes += [*_gaps(filled), *_backbones_by_row(filled), *filled.table.notes]
         if filled.with_published:
-            notes.append(f"paper: as printed by {filled.table.authors}, on their data and backbone, and not ranked.")
+            notes.append(
+                f"paper: as printed by {filled.table.authors}, for their data, backbone and settings; not ranked."
+            )
         if self.letters:
             notes.append("The lettered notes on those numbers are ours, and cite that paper's tables.")
         return notes + [f"[{letter}] {warning}." for warning, letter in self.letters.items()]
@@ -100,7 +99,8 @@ def _gaps(filled: Filled) -> Iterator[str]:
 
 
 def _backbones_by_row(filled: Filled) -> Iterator[str]:
-    if not filled.table.compares_backbones:
+    columns = group(filled.entries, lambda entry: entry.place.column).values()
+    if not filled.table.compares_backbones and any(len({entry.backbone for entry in each}) > 1 for each in columns):
         rows = {entry.place.row.label: entry.backbone for entry in filled.entries}
         listed = "; ".join(f"{backbone} for {', '.join(names)}" for backbone, names in group(rows, rows.get).items())
         yield f"The rows differ in backbone as well as method: {listed}."
