@@ -168,6 +168,23 @@ def test_an_upgrade_that_breaks_or_orphans_rows_is_undone(tmp_path, next_release
     assert path.read_bytes() == before
 
 
+def test_a_database_whose_runs_were_deleted_by_hand_is_still_upgraded(tmp_path):
+    path = thaw(tmp_path)
+    execute(path, "DELETE FROM runs WHERE last_acc = 0.8")
+    with Store(path) as store:
+        assert store.frame("results").last_acc.tolist() == [0.75]
+
+
+@pytest.mark.parametrize("own", ["TABLE Probes (note)", "VIEW probe_curves AS SELECT 1"])
+def test_an_upgrade_does_not_take_a_name_from_the_user(tmp_path, own):
+    path = thaw(tmp_path)
+    execute(path, f"CREATE {own}")
+    before = path.read_bytes()
+    with pytest.raises(UserError, match="of your own called 'probe"):
+        Store(path)
+    assert path.read_bytes() == before
+
+
 def test_an_older_database_is_imported_without_being_upgraded(tmp_path, next_release):
     path = thaw(tmp_path)
     before = path.read_bytes()

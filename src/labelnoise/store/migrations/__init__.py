@@ -6,10 +6,13 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import Connection
 
+from labelnoise.errors import UserError
 from labelnoise.store import database
 from labelnoise.store.views import VIEWS
 
 SCRIPTS = Path(__file__).parent
+_NEW_NAMES = {2: ("probes", "probe_curves", "probe_traces")}
+"""By format: the tables and views that it adds, whose names a user may have taken."""
 
 
 def migrate(connection: Connection, path: Path) -> Path | None:
@@ -22,6 +25,14 @@ def migrate(connection: Connection, path: Path) -> Path | None:
     version = execute("PRAGMA user_version").scalar_one()
     if version >= database.FORMAT_VERSION:
         return None  # another process was first
+    taken = set(execute("SELECT lower(name) FROM sqlite_master").scalars())
+    if clashes := [name for since, names in _NEW_NAMES.items() if since > version for name in names if name in taken]:
+        raise UserError(
+            f"{path} has a table or view of your own called '{clashes[0]}', and this release needs that name. "
+            "Rename yours in an SQLite client. Nothing was changed."
+        )
+    # The sqlite3 shell does not cascade, so deleting runs by hand leaves such rows. They do no harm.
+    orphans = len(execute("PRAGMA foreign_key_check").all())
     backup = path.with_name(f"{path.name}.v{version}.bak") if version else None
     if backup:
         execute(f"PRAGMA user_version = {version}")  # a file that cannot be written fails here, and gets no backup
@@ -41,7 +52,7 @@ def migrate(connection: Connection, path: Path) -> Path | None:
     for name, statement in old_views:
         if name not in VIEWS:
             execute(statement)
-    if execute("PRAGMA foreign_key_check").first():
+    if len(execute("PRAGMA foreign_key_check").all()) > orphans:
         raise database.damaged(path, "some rows belong to no run, so it was not upgraded")
     execute(f"PRAGMA application_id = {int.from_bytes(database.APPLICATION_ID)}")
     execute(f"PRAGMA user_version = {database.FORMAT_VERSION}")
