@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from labelnoise.backbones.kernels import Linear, Tanh
+from labelnoise.backbones.kernels import Linear, Tanh, in_common_size, linear
 
 
 def ours_and_torchs():
@@ -37,6 +37,20 @@ def test_a_method_can_take_a_gradient_for_each_row():
         return torch.func.vmap(torch.func.grad(lambda row: layers(row).sum()))(x)
 
     torch.testing.assert_close(*map(row_gradients, ours_and_torchs()))
+
+
+def test_a_plug_ins_hook_or_wrapper_is_not_skipped():
+    layer, x = nn.Linear(4, 3), torch.ones(2, 4)
+    plain = layer(x)
+    torch.testing.assert_close(linear(nn.Sequential(layer, nn.Tanh()), x), plain.tanh())
+    layer.register_forward_hook(lambda layer, inputs, output: 2 * output)
+    torch.testing.assert_close(linear(layer, x), 2 * plain)
+
+
+@pytest.mark.parametrize(("rows", "size"), [(1, 16), (416, 416), (417, 432), (2049, 2176)])
+def test_batches_are_filled_up_to_a_common_size_with_zeros(rows, size):
+    filled = in_common_size(torch.ones(rows, 2))
+    assert (len(filled), filled[:rows].sum(), filled[rows:].sum()) == (size, 2 * rows, 0)
 
 
 def test_mixed_precision_is_respected():

@@ -1,7 +1,5 @@
 """Where a run computes, in which number format, and on how many threads."""
 
-import ctypes
-import platform
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
@@ -42,14 +40,6 @@ class Compute:
     @property
     def device_name(self) -> str:
         return torch.cuda.get_device_name(self.device) if self.device.type == "cuda" else self.device.type
-
-
-def keep_freed_memory() -> None:
-    """Left alone, glibc returns large blocks to the system, and each training step pays to fault them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, most_mappings, mallopt = -1, -4, ctypes.CDLL(None).mallopt
-        mallopt(trim_threshold, 2**31 - 1)
-        mallopt(most_mappings, 0)
 
 
 @contextmanager

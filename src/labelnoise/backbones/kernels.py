@@ -46,15 +46,20 @@ def _is_plain(x: Tensor) -> bool:
     return x.is_cpu and x.dtype == torch.float32 and x.dim() == 2 and len(x) > 0 and not special
 
 
-def linear(layer: nn.Linear, x: Tensor) -> Tensor:
-    if _HAS_ONEDNN and _is_plain(x):
-        return _OneDnnLinear.apply(x, layer.weight, layer.bias)
-    return nn.functional.linear(x, layer.weight, layer.bias)
+def _product(layer: nn.Linear, x: Tensor) -> Tensor:
+    kernel = _OneDnnLinear.apply if _HAS_ONEDNN and _is_plain(x) else nn.functional.linear
+    return kernel(x, layer.weight, layer.bias)
+
+
+def linear(layer: nn.Module, x: Tensor) -> Tensor:
+    """`layer(x)`, for a pretrained model's own layer. One that a plug-in has wrapped or hooked is simply called."""
+    hooked = layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks or layer._backward_pre_hooks
+    return _product(layer, x) if type(layer) is nn.Linear and not hooked else layer(x)
 
 
 class Linear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
-        return linear(self, x)
+        return _product(self, x)
 
 
 class Tanh(nn.Tanh):

@@ -1,5 +1,6 @@
-"""The circumstances of a run, without anything that names the user or the machine."""
+"""The process that a run is in: its clock, its memory, and a description that names no user or machine."""
 
+import ctypes
 import json
 import platform
 import subprocess
@@ -29,6 +30,17 @@ def working_clock() -> float:
     with suppress(OSError, ValueError, IndexError):
         return time.perf_counter() - int(Path("/proc/thread-self/schedstat").read_bytes().split()[1]) / 1e9
     return time.perf_counter()
+
+
+def keep_freed_memory() -> None:
+    """Left alone, glibc returns large blocks to the system, and each training step pays to fault them in again.
+
+    It holds until the process ends, so it is for workers and the command line, and not for a user's notebook.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, most_mappings, mallopt = -1, -4, ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, 2**31 - 1)
+        mallopt(most_mappings, 0)
 
 
 def _processor() -> str:

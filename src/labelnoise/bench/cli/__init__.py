@@ -21,7 +21,14 @@ app = Typer(
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Train": [run.run, run.fetch, check.check],
-    "Read the results": [report.report, report.compare, figures.figures, database.status, database.show, database.query],
+    "Read the results": [
+        report.report,
+        report.compare,
+        figures.figures,
+        database.status,
+        database.show,
+        database.query,
+    ],
     "Move and remove runs": [database.export, database.import_, database.forget],
     "Your own data": [audit.audit, predict.predict],
     "Set up": [listing.list_, listing.init, conformance.test_method],

@@ -85,6 +85,10 @@ def run(
         raise UserError("--gpus-per-run takes 0 for no GPU, or a share of one from 0.01 to 1.")
     if debug and (executor == Executor.RAY or timeout):
         raise UserError("--debug trains in this process, so it can use neither Ray nor --timeout. Leave one out.")
+    if debug or save_model:  # these train in this process
+        from labelnoise.bench.environment import keep_freed_memory
+
+        keep_freed_memory()
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is as good as Ctrl-C
     try:
         axes = grid_keys(dataset, backbone, method, noise, rate, seed)

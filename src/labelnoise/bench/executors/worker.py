@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import psutil
 
+from labelnoise.bench.environment import keep_freed_memory
 from labelnoise.datasets.dataset import Dataset
 from labelnoise.plugins import Plugin
 
@@ -28,12 +29,15 @@ class Trainer:
         """Comes before any job, because a job may hold a plug-in's classes."""
         import torch
 
-        from labelnoise.backbones.devices import keep_freed_memory
-
         torch.set_num_threads(threads)
         keep_freed_memory()
         for plugin in plugins:
             plugin.load()
+        self.warm_up()
+
+    def warm_up(self) -> None:
+        import torch
+
         # These, and the first optimiser, import a great deal, which would add seconds to the first run's time.
         importlib.import_module("labelnoise.bench.runner")
         importlib.import_module("sklearn.metrics")
@@ -89,10 +93,8 @@ class InProcessWorker:
     """Trains in the command's own process, where a debugger can reach it."""
 
     def __init__(self) -> None:
-        import torch
-
         self._trainer = Trainer()
-        self._trainer.start([], torch.get_num_threads())  # the plug-ins are loaded here already
+        self._trainer.warm_up()  # the plug-ins are loaded here already
         self.started = done(None)
 
     def train(self, job: "Job", dataset: Dataset | None) -> "Future[Run | Failure]":
