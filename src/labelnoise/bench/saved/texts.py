@@ -15,7 +15,7 @@ from labelnoise.datasets.tables.columns import column_key
 from labelnoise.datasets.tables.delimited import SEPARATORS
 from labelnoise.datasets.tables.encoding import decode
 from labelnoise.datasets.tables.layout import listed
-from labelnoise.datasets.tables.read import _content
+from labelnoise.datasets.tables.read import read_content
 from labelnoise.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ def _read_lines(path: Path) -> list[str]:
     """Blank lines stay, so that the output's rows are the file's lines."""
     notes: list[str] = []
     try:
-        raw = sys.stdin.buffer.read(limits.MAX_BYTES + 1) if path == STDIN else _content(path)
+        raw = sys.stdin.buffer.read(limits.MAX_BYTES + 1) if path == STDIN else read_content(path)
         limits.check_size(size=len(raw))
         if raw.startswith((b"PK\x03\x04", b"PAR1\x15")):
             raise UserError("it is a workbook or a Parquet file, which has no lines. Name the file, without --lines.")

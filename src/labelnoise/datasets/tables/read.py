@@ -39,7 +39,7 @@ def read_table(path: Path, expected: Expected = (), *, max_rows: int | None = No
 
 
 def _lines(path: Path, expected: Expected, notes: list[str], max_rows: int | None) -> list[Line]:
-    raw = _content(path)
+    raw = read_content(path)
     if raw.startswith(b"PK\x03\x04"):
         return read_workbook(raw, expected, notes, max_rows)
     if raw.startswith(b"PAR1\x15"):
@@ -54,7 +54,7 @@ def _lines(path: Path, expected: Expected, notes: list[str], max_rows: int | Non
     return read_delimited(text, notes, max_rows)
 
 
-def _content(path: Path) -> bytes:
+def read_content(path: Path) -> bytes:
     if path.is_dir():
         raise UserError("it is a folder. Name a file in it.")
     try:
