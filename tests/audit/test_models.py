@@ -35,8 +35,8 @@ def runs(monkeypatch):
 
 def test_methods_are_scored_on_unseen_texts_and_the_best_is_saved_from_all_labelled_rows(runs, tmp_path):
     toy = toy_dataset(450, wrong=0.3)
-    texts = [*toy.train.texts, *toy.train.texts[::5], "unlabelled"]
-    labels = np.array([*toy.train.labels, *toy.train.gold[::5], NO_CLASS])
+    texts = [*toy.train.texts, *toy.train.texts[::5], "unlabelled", ""]
+    labels = np.array([*toy.train.labels, *toy.train.gold[::5], NO_CLASS, 0])
     choice = choose_model(texts, labels, CLASSES, "bow", BOW, tmp_path / "model", text_columns=["Body"])
 
     *trials, (final, everything, _) = runs

@@ -43,8 +43,8 @@ _FEWEST_VALIDATION = 30
 """On fewer rows, the epoch that scores best is mostly luck, and the last one is taken."""
 _FEWEST_STEPS = 300
 """A little under what the light backbones' recipes give TREC, on which they were chosen."""
-_MOST_STEPS = 1500
-"""Set by the time that a user waits, not by accuracy."""
+_ENOUGH_STEPS = 1500
+"""Past these, up to half of the epochs are dropped. Set by the time that a user waits, not by accuracy."""
 _SMALLEST_BATCH = 16
 _MOST_EPOCHS = 50
 
@@ -75,12 +75,12 @@ def choose_model(
     seed: int = 0,
     text_columns: Sequence[str] = (),
 ) -> ModelChoice:
-    """Writes the model to `folder`, in place of any earlier one. A row whose label is NO_CLASS is left out.
+    """Writes the model to `folder`, in place of any earlier one. Rows of NO_CLASS or with no text are left out.
 
     Raises UserError if fewer than two classes have rows, or if `folder` holds anything but a saved model.
     """
     check_destination(folder)
-    rows = splits.take(Rows(list(texts), labels), labels != NO_CLASS)
+    rows = splits.take(Rows(list(texts), labels), (labels != NO_CLASS) & np.array(list(map(bool, texts))))
     if len(np.unique(rows.labels)) < 2:
         raise UserError("A model needs labelled rows of at least two classes. Check the label column.")
     recipe = recipe_for(backbone.recipe, len(rows))
@@ -123,7 +123,7 @@ def recipe_for(recipe: Recipe, rows: int) -> Recipe:
     batch_size = min(recipe.batch_size, max(_SMALLEST_BATCH, fitting))
     steps = math.ceil(trained / batch_size)
     fewest = max(math.ceil(recipe.epochs / 2), min(math.ceil(_FEWEST_STEPS / steps), _MOST_EPOCHS))
-    epochs = max(fewest, min(recipe.epochs, math.ceil(_MOST_STEPS / steps)))
+    epochs = max(fewest, min(recipe.epochs, math.ceil(_ENOUGH_STEPS / steps)))
     validation = recipe.validation if trained * recipe.validation >= _FEWEST_VALIDATION else 0
     return recipe.model_copy(update={"batch_size": batch_size, "epochs": epochs, "validation": validation})
 
