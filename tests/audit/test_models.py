@@ -2,11 +2,10 @@ import math
 
 import numpy as np
 import pytest
-from sklearn.metrics import f1_score
 
 from labelnoise import UserError
 from labelnoise.audit import models
-from labelnoise.audit.model_scores import caveats, compare, macro_f1
+from labelnoise.audit.model_scores import caveats, compare
 from labelnoise.audit.models import choose_model, recipe_for
 from labelnoise.backbones import frozen
 from labelnoise.backbones.catalogue import BUILT_IN
@@ -91,13 +90,6 @@ def test_small_files_get_enough_steps_and_very_large_ones_half_the_epochs():
         assert bool(recipe.validation) == (rows > 150)
     assert recipe_for(BOW.recipe, 5000) == BOW.recipe
     assert [recipe_for(BOW.recipe, rows).epochs for rows in (24_000, 30_000, 50_000, 10**6)] == [10, 8, 5, 5]
-
-
-def test_macro_f1_is_scikit_learns_over_the_classes_that_are_labelled():
-    rng = np.random.default_rng(0)
-    labels, predictions, weights = rng.choice([0, 2, 3], 50), rng.integers(5, size=50), rng.integers(3, size=50)
-    expected = f1_score(labels, predictions, labels=[0, 2, 3], average="macro", sample_weight=weights)
-    assert macro_f1(labels, predictions, weights) == pytest.approx(expected)
 
 
 def wrong_on(labels, rows):

@@ -3,15 +3,18 @@
 import gc
 import types
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
 import pytest
 import torch
+from sklearn.metrics import f1_score
 
 from labelnoise import Checkpoint, Method
+from labelnoise.bench import environment
 from labelnoise.bench.conformance import small_bow, toy_dataset, toy_run
-from labelnoise.bench.evaluation import Judge, Split
+from labelnoise.bench.evaluation import Judge, Split, macro_f1
 from labelnoise.datasets.dataset import Dataset
 from labelnoise.methods.toolkit.task import Oracle
 
@@ -112,3 +115,17 @@ def test_neither_test_texts_nor_true_labels_can_be_reached_from_a_task():
     assert dataset.train.labels[order].tolist() in columns
     assert dataset.train.gold[order].tolist() not in columns and dataset.train.gold.tolist() not in columns
     assert tasks[0].oracle == Oracle()
+
+
+@pytest.mark.parametrize("rows", [1, 2, 5, 12, 200])
+def test_macro_f1_is_scikit_learns_over_the_classes_that_are_present(rows):
+    labels, predictions, weights = np.random.default_rng(rows).integers(1, 7, size=(3, rows))
+    reference = partial(f1_score, labels, predictions, labels=np.unique(labels), average="macro", zero_division=0)
+    assert macro_f1(labels, predictions) == pytest.approx(reference())
+    assert macro_f1(labels, predictions, weights) == pytest.approx(reference(sample_weight=weights))
+
+
+def test_the_working_clock_leaves_out_the_wait_for_a_core(monkeypatch):
+    monkeypatch.setattr(environment.time, "perf_counter", lambda: 10.0)
+    monkeypatch.setattr(environment.Path, "read_bytes", lambda path: b"7000000000 2500000000 42\n")
+    assert environment.working_clock() == 7.5

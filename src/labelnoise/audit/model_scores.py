@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from labelnoise.bench.evaluation import macro_f1
 from labelnoise.datasets.dataset import Labels, Rows
 from labelnoise.datasets.splits import text_groups
 from labelnoise.hashing import random_stream
@@ -29,14 +30,6 @@ class Candidate:
     """95%, from the same resamples for both methods."""
 
 
-def macro_f1(labels: Labels, predictions: Labels, weights: NDArray[np.int64]) -> float:
-    """Over the classes that `labels` has, as in the benchmark. Each row counts `weights` times."""
-    size = max(labels.max(), predictions.max()) + 1
-    given, predicted = np.bincount(labels, weights, size), np.bincount(predictions, weights, size)
-    hits = np.bincount(labels, weights * (labels == predictions), size)
-    return float((2 * hits[given > 0] / (given + predicted)[given > 0]).mean())
-
-
 def compare(predictions: Mapping[str, Labels], held: Rows, seed: int) -> tuple[tuple[Candidate, ...], list[str]]:
     """The methods, best first, and those that the best cannot be told from. The first is the control, and wins ties."""
     groups, rng = text_groups(held.texts), random_stream(seed, "held-out resamples")
@@ -48,8 +41,7 @@ def compare(predictions: Mapping[str, Labels], held: Rows, seed: int) -> tuple[t
         for method, predicted in predictions.items():
             resampled[method][turn] = macro_f1(held.labels, predicted, weights)
 
-    once = np.ones(len(held), np.int64)
-    scores = {method: macro_f1(held.labels, predicted, once) for method, predicted in predictions.items()}
+    scores = {method: macro_f1(held.labels, predicted) for method, predicted in predictions.items()}
     control, ranked = next(iter(scores)), sorted(scores, key=lambda method: -scores[method])
     candidates = tuple(
         Candidate(

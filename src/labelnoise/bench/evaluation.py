@@ -96,13 +96,12 @@ class Judge:
         return min(1.0, average_precision_score(self.wrong, suspicion)), min(1.0, roc_auc_score(self.wrong, suspicion))
 
 
-def macro_f1(labels: Labels, predictions: Labels) -> float:
+def macro_f1(labels: Labels, predictions: Labels, weights: ArrayLike = 1) -> float:
     """Over the classes in `labels`. scikit-learn's takes as long as a tenth of an epoch on cached vectors."""
-    size = max(labels.max(), predictions.max()) + 1
-    hits, present, predicted = (
-        np.bincount(each, minlength=size) for each in (labels[labels == predictions], labels, predictions)
-    )
-    return float((2 * hits[present > 0] / (present + predicted)[present > 0]).mean())
+    size, counts = max(labels.max(), predictions.max()) + 1, np.broadcast_to(weights, labels.shape)
+    given, predicted = np.bincount(labels, counts, size), np.bincount(predictions, counts, size)
+    hits = np.bincount(labels, counts * (labels == predictions), size)
+    return float((2 * hits[given > 0] / (given + predicted)[given > 0]).mean())
 
 
 def _checked(values: Tensor | ArrayLike, shape: tuple[int, ...], what: str) -> NDArray[np.float64]:
