@@ -95,3 +95,30 @@ def test_other_noisy_labels_fail_even_with_the_same_scores():
 def test_a_fixed_tolerance_replaces_the_rule_and_includes_its_limit():
     old, new = grid(cell(SPREAD)), grid(cell(moved(SPREAD, -1)))
     assert [compare(old, new, fixed=fixed).fails for fixed in (0.009, 0.01)] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("steady", "movers", "last", "config_id", "fails"),
+    [
+        (6, 2, [76.1, 79.9, 84.1], "v1", True),
+        (6, 3, [76.1, 79.9, 84.1], "v1", False),
+        (5, 1, [76.1, 79.9, 84.1], "v1", False),
+        (6, 1, [76, 79.9, 84.1], "v1", False),
+        (6, 1, [76.1, 79.9, 84.1], "v2", False),
+    ],
+    ids=["alone", "many moved", "few witnesses", "one run repeated", "declared"],
+)
+def test_the_least_change_fails_if_other_methods_show_that_the_arithmetic_is_not_the_cause(
+    steady, movers, last, config_id, fails
+):
+    witnesses = [cell(SPREAD, method=f"steady {n}") for n in range(steady)]
+    old = grid(*witnesses, *(cell(SPREAD, method=f"m{n}") for n in range(movers)))
+    new = grid(*witnesses, *(cell(last, method=f"m{n}", config_id=config_id) for n in range(movers)))
+    assert compare(old, new).fails == fails
+    assert not compare(old, new, fixed=0.01).fails
+
+
+def test_methods_on_another_backbone_are_no_witnesses():
+    others = [cell(SPREAD, method=f"m{n}") for n in range(8)]
+    old, new = (grid(*others, cell(last, backbone="bert")) for last in (SPREAD, moved(SPREAD, 1)))
+    assert not compare(old, new).fails

@@ -56,3 +56,10 @@ def test_names_stay_text():
 def test_a_long_list_is_cut_and_few_seeds_are_pointed_out():
     text = summary(grid(cell([80])), grid(cell([80]), *(cell([80], method=f"m{n}") for n in range(25))))
     assert "grid g: passed" in text and "- and 5 more" in text and "fewer than 3 seeds" in text
+
+
+def test_a_method_that_moved_alone_is_told_to_raise_its_version():
+    others = [cell([76, 80, 84], method=f"m{n}") for n in range(6)]
+    text = summary(grid(cell([76, 80, 84]), *others), grid(cell([77, 81, 85]), *others))
+    assert rows(text)[1][:4] == ["ce", "unexplained change", "81.0", "+1.0"]
+    assert "- ce on d, bow: every run changed" in text

@@ -1,13 +1,17 @@
 """Pairs new runs with a baseline's by cell and seed, and finds what has moved. Nothing here trains or prints."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from labelnoise.bench.gate.baseline import CellKey, CellScores, DataFacts, GridScores, SeedScores
 from labelnoise.bench.gate.tolerance import GAUGES, Gauge, seed_spread, tolerance
 from labelnoise.reports.measures import Measure
 from labelnoise.reports.results import group
+from labelnoise.reports.statistics import MIN_SEEDS
+
+WITNESSES, WITNESS_SHARE = 6, 0.75
+"""So many methods, and this share of all, must repeat exactly to show that the arithmetic has changed nothing."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,12 @@ class Verdict:
 
     pairings: list[Pairing]
     changes: list[Change]
+    moved_alone: bool = False
+    """Every run changed without a declared reason, while the other methods repeated exactly."""
+
+    @property
+    def pairs(self) -> list[tuple[SeedScores, SeedScores]]:
+        return [pair for each in self.pairings for pair in each.pairs]
 
     @property
     def key(self) -> CellKey:
@@ -80,12 +90,11 @@ class Verdict:
 
     @property
     def lost_detection(self) -> bool:
-        pairs = [pair for each in self.pairings for pair in each.pairs]
-        return any(old.detection_ap is not None and new.detection_ap is None for old, new in pairs)
+        return any(old.detection_ap is not None and new.detection_ap is None for old, new in self.pairs)
 
     @property
     def fails(self) -> bool:
-        return bool(self.relabelled) or self.lost_detection or any(change.fails for change in self.changes)
+        return any([self.relabelled, self.lost_detection, self.moved_alone, *(each.fails for each in self.changes)])
 
     def overall(self, measure: Measure) -> Change | None:
         return next((each for each in self.changes if each.measure == measure and each.cell is None), None)
@@ -144,11 +153,28 @@ def compare(
         Verdict(cells, [each for gauge in gauges for each in _changes(cells, gauge, old.datasets[key.dataset], fixed)])
         for key, cells in methods.items()
     ]
+    if fixed is None:
+        peers = group(verdicts, lambda verdict: (verdict.key.dataset, verdict.key.backbone))
+        verdicts = [verdict for each in peers.values() for verdict in _with_lone_movers(each)]
     return Comparison(
         verdicts,
         new=_beyond(asked, {key: before[former] for key, former in formers.items()}),
         gone=_beyond(before, {former: asked[key] for key, former in formers.items()}),
     )
+
+
+def _with_lone_movers(peers: list[Verdict]) -> list[Verdict]:
+    """Finds a fault that moves scores no further than a new initialisation would, but in one method only."""
+    witnesses = sum(all(old == new for old, new in verdict.pairs) for verdict in peers)
+    if witnesses < max(WITNESSES, WITNESS_SHARE * len(peers)):
+        return peers
+
+    def moved(verdict: Verdict) -> bool:
+        # Rounding can tip one run onto another path, but hardly all of them.
+        all_moved = len(verdict.pairs) >= MIN_SEEDS and all(old != new for old, new in verdict.pairs)
+        return all_moved and not any(each.is_declared for each in verdict.pairings)
+
+    return [replace(verdict, moved_alone=moved(verdict)) for verdict in peers]
 
 
 def _beyond(seeds: Seeds, known: Seeds) -> dict[CellKey, list[int]]:

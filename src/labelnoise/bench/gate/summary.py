@@ -59,7 +59,7 @@ def _lead(report: Report) -> str:
         rest = f", and {report.not_started} were not started" if report.not_started else ""
         sentences.append(f"{len(report.failures)} failed{rest}; `--debug` prints the tracebacks.")
     if report.comparison:
-        pairs = [pair for each in report.comparison.pairings for pair in each.pairs]
+        pairs = [pair for verdict in report.comparison.verdicts for pair in verdict.pairs]
         same = sum(old == new for old, new in pairs)
         sentences.append(f"Compared {len(pairs)} with {path}, of which {same} gave the same scores.")
     if report.accepting:
@@ -118,6 +118,11 @@ def _other_problems(comparison: Comparison) -> Iterator[str]:
     for verdict in comparison.verdicts:
         if verdict.lost_detection:
             yield f"{_subject(verdict.key)}: it had a detection score, and now has none."
+        elif verdict.moved_alone and not _telling(verdict):
+            yield (
+                f"{_subject(verdict.key)}: every run changed, while most other methods repeated exactly, so the cause "
+                "is its code and not the processor. If that is meant, raise its `version`."
+            )
 
 
 def _seed_lists(cells: dict[CellKey, list[int]]) -> list[str]:
@@ -132,10 +137,7 @@ def _table(verdicts: Sequence[Verdict]) -> str:
     rows = [names + [title for gauge in GAUGES for title in (gauge.measure.title, "Change", "Tolerance")]]
     for verdict in verdicts:
         key = verdict.key
-        word = "**regressed**" if verdict.fails else "improved" if _telling(verdict) else "ok"
-        if verdict.fails and not verdict.lost_detection and not any(change.is_drop for change in verdict.changes):
-            word = "**other labels**" if verdict.relabelled else "**unexplained rise**"
-        row = [*map(escape, [key.entrant, key.dataset, key.backbone] if several else [key.entrant]), word]
+        row = [*map(escape, [key.entrant, key.dataset, key.backbone] if several else [key.entrant]), _word(verdict)]
         rows.append(row + [text for gauge in GAUGES for text in _figures(verdict.overall(gauge.measure))])
 
     widths = [max(3, *map(cell_len, column)) for column in zip(*rows, strict=True)]
@@ -146,6 +148,16 @@ def _table(verdicts: Sequence[Verdict]) -> str:
         return text + gap if index < len(names) else gap + text
 
     return "\n".join(f"| {' | '.join(padded(*each) for each in enumerate(row))} |" for row in rows)
+
+
+def _word(verdict: Verdict) -> str:
+    if not verdict.fails:
+        return "improved" if _telling(verdict) else "ok"
+    if verdict.lost_detection or any(change.is_drop for change in verdict.changes):
+        return "**regressed**"
+    if verdict.relabelled:
+        return "**other labels**"
+    return "**unexplained rise**" if _telling(verdict) else "**unexplained change**"
 
 
 def _figures(change: Change | None) -> list[str]:

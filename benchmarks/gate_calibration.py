@@ -1,0 +1,270 @@
+"""Sets the tolerance of `bench check` on one set of perturbed checks, and measures its errors on others.
+
+    python benchmarks/gate_calibration.py setting|measuring|faults|elsewhere
+
+Trains the trials that results/gate-calibration.csv lacks, adds them to it, and prints the stage's figures. With the
+committed file nothing is trained; name a new one with --outcomes to start again. docs/regression-checks.md has the
+reasons.
+"""
+
+import argparse
+import csv
+import os
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median
+from unittest.mock import patch
+
+import numpy as np
+from gate_faults import FAULTS
+from scipy.stats import beta
+
+from labelnoise.bench.catalogue import Catalogue
+from labelnoise.bench.executors.worker import Trainer
+from labelnoise.bench.gate.baseline import FORMAT, CellScores, GridScores, SeedScores
+from labelnoise.bench.gate.comparison import Change, Comparison, compare
+from labelnoise.bench.gate.retraining import facts_of, key_of, scores_of
+from labelnoise.bench.gate.tolerance import GAUGES
+from labelnoise.bench.plan import Plan, PlannedRun, make_plan
+from labelnoise.bench.runner import train
+from labelnoise.bench.settings import load_settings
+from labelnoise.hashing import fingerprint, random_stream
+from labelnoise.methods.toolkit import task
+from labelnoise.noise.teacher import train_teacher
+from labelnoise.reports.results import group
+from labelnoise.store.printing import as_table
+
+HERE = Path(__file__).parent
+COLUMNS = ["trial", "method", "noise", "seed", "last_acc", "detection_ap", "labels_hash"]
+SIMULATED_CHECKS = 2000
+ALARM_SHARE = 0.01
+"""The aim for each measure, if every run were initialised anew."""
+
+# Each library reads its variable once, so each of these needs a process of its own.
+ARITHMETIC = {
+    "native": {},
+    "mkl": {"MKL_CBWR": "COMPATIBLE"},
+    "avx2": {"ATEN_CPU_CAPABILITY": "avx2", "ONEDNN_MAX_CPU_ISA": "AVX2"},
+    "scalar": {"ATEN_CPU_CAPABILITY": "default", "ONEDNN_MAX_CPU_ISA": "SSE41"},
+    "scalar+mkl": {"ATEN_CPU_CAPABILITY": "default", "ONEDNN_MAX_CPU_ISA": "SSE41", "MKL_CBWR": "COMPATIBLE"},
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One check's worth of runs."""
+
+    arithmetic: str = "native"
+    draw: int = 0
+    """Above 0, all initial weights and dropout masks are drawn anew. Labels and batches stay."""
+    fault: str = ""
+    grid: str = "ci"
+
+    @property
+    def name(self) -> str:
+        parts = [self.grid * (self.grid != "ci"), self.arithmetic, str(self.draw or "")]
+        return self.fault or "/".join(filter(None, parts))
+
+    def perturbation(self) -> AbstractContextManager[object]:
+        def stream(seed: int, purpose: str) -> object:
+            return random_stream(seed, f"{purpose} {self.draw}" if purpose == "initialisation" else purpose)
+
+        if self.fault:
+            return FAULTS[self.fault].planted()
+        return patch.object(task, "random_stream", stream) if self.draw else nullcontext()
+
+
+# The first trial of each stage is its baseline.
+STAGES = {
+    "setting": [Trial(), *(Trial(draw=draw) for draw in range(1, 5)), Trial("avx2")],
+    "measuring": [
+        Trial(),
+        *(Trial(arithmetic) for arithmetic in ("mkl", "scalar", "scalar+mkl")),
+        Trial("avx2", 11),
+        *(Trial("mkl", draw) for draw in range(12, 19)),
+        *(Trial(draw=draw) for draw in range(21, 30)),
+    ],
+    "faults": [Trial(), Trial("mkl"), *(Trial("mkl", fault=fault) for fault in FAULTS)],
+    "elsewhere": [
+        Trial(grid="elsewhere"),
+        *(Trial("mkl", draw, grid="elsewhere") for draw in [0, *range(31, 40)]),
+    ],
+}
+
+Outcomes = dict[str, GridScores]
+
+
+def plan_of(grid: str) -> Plan:
+    settings = load_settings(HERE / "gate_elsewhere.toml")
+    return make_plan(settings.grid(grid).expand({}), Catalogue(settings), train_teacher)
+
+
+def untrained(trial: Trial, plan: Plan, path: Path) -> list[PlannedRun]:
+    done = {(row["method"], row["noise"], int(row["seed"])) for row in read_rows(path).get(trial.name, [])}
+    runs = [run for run in plan.runs.values() if not trial.fault or run.cell.method == FAULTS[trial.fault].method]
+    return [run for run in runs if (run.cell.method, run.cell.noise, run.cell.seed) not in done]
+
+
+def train_trials(trials: Sequence[Trial], path: Path) -> None:
+    Trainer().start([], threads=1)  # sets the process up as a worker's
+    plan = plan_of(trials[0].grid)
+    print(f"Arithmetic '{trials[0].arithmetic}' gives the bits {bits(plan)}.", file=sys.stderr, flush=True)
+    for trial in trials:
+        started, runs = time.process_time(), untrained(trial, plan, path)
+        for planned in runs:
+            with trial.perturbation():
+                cell, run = planned.cell, scores_of(train(planned.job(), planned.setup.dataset))
+            row = [trial.name, cell.method, cell.noise, cell.seed, run.last_acc, run.detection_ap, run.labels_hash[:6]]
+            with path.open("a", encoding="utf-8", newline="") as file:
+                csv.writer(file, lineterminator="\n").writerows([row] if file.tell() else [COLUMNS, row])
+        print(f"{trial.name}: {len(runs)} runs in {time.process_time() - started:.0f} s", file=sys.stderr, flush=True)
+
+
+def bits(plan: Plan) -> str:
+    """A hash of one run's suspicion scores, which shows whether the variables really changed the arithmetic."""
+    first, seen = next(iter(plan.runs.values())), []
+    train(first.job(), first.setup.dataset, lambda _, checkpoint: seen.append(checkpoint.suspicion.numpy()))
+    return fingerprint(seen[-1])
+
+
+def read_rows(path: Path) -> dict[str, list[dict[str, str]]]:
+    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    return group(csv.DictReader(lines), lambda row: row["trial"])
+
+
+def outcomes_of(trials: Sequence[Trial], path: Path) -> Outcomes:
+    plan = plan_of(trials[0].grid)
+    missing = [trial for trial in trials if untrained(trial, plan, path)]
+    for arithmetic, some in group(missing, lambda trial: trial.arithmetic).items():
+        with patch.dict(os.environ, ARITHMETIC[arithmetic]), ProcessPoolExecutor(1, get_context("spawn")) as process:
+            process.submit(train_trials, some, path).result()
+
+    rows = read_rows(path)
+    planned = {(run.cell.method, run.cell.noise): run for run in plan.runs.values()}
+    datasets = {setup.dataset.name: facts_of(setup.dataset) for setup in plan.setups()}
+
+    def scores(trial: Trial) -> GridScores:
+        cells = [
+            CellScores(
+                **key_of(planned[key].cell)._asdict(),
+                config_id=planned[key].config_id,
+                runs=[SeedScores(**{column: row[column] or None for column in COLUMNS[3:]}) for row in seeds],
+            )
+            for key, seeds in group(rows[trial.name], lambda row: (row["method"], row["noise"])).items()
+        ]
+        return GridScores(format=FORMAT, grid=trial.grid, made_with={}, datasets=datasets, cells=cells)
+
+    return {trial.name: scores(trial) for trial in trials}
+
+
+def changes(comparison: Comparison) -> list[Change]:
+    return [change for verdict in comparison.verdicts for change in verdict.changes]
+
+
+def closest(comparison: Comparison) -> float:
+    """The largest change as a share of its tolerance. Above 1, the check fails."""
+    return max(abs(change.size) / change.tolerance for change in changes(comparison))
+
+
+def simulated(trials: Sequence[GridScores]) -> Iterator[GridScores]:
+    """Further trials: each run is normal around its mean in these, with the scatter of all its cell's runs."""
+    rng, columns, models = np.random.default_rng(0), [gauge.measure.column for gauge in GAUGES], []
+    for cell in sorted(trials[0].cells, key=lambda cell: cell.key):
+        same = [each for trial in trials for each in trial.cells if each.key == cell.key]
+        scores = np.array([[[getattr(run, column) for column in columns] for run in each.runs] for each in same])
+        models.append((cell, scores.mean(0), np.sqrt(scores.var(0, ddof=1).mean(0))))
+
+    def drawn(cell: CellScores, means: np.ndarray, scatter: np.ndarray) -> CellScores:
+        scores = (dict(zip(columns, row, strict=True)) for row in rng.normal(means, scatter).tolist())
+        return cell.model_copy(update={"runs": [run.model_copy(update=next(scores)) for run in cell.runs]})
+
+    while True:
+        yield trials[0].model_copy(update={"cells": [drawn(*model) for model in models]})
+
+
+def print_floors(outcomes: Outcomes) -> None:
+    """A few trials cannot show a rare alarm, but they show the scatter, from which many checks are simulated.
+
+    Each has a baseline of its own, so that the floors also hold after the next --accept.
+    """
+    trials = simulated([outcomes[trial.name] for trial in STAGES["setting"] if trial.arithmetic == "native"])
+    none, one = ([replace(gauge, floor=floor) for gauge in GAUGES] for floor in (0, 1))
+    per_unit = changes(compare(next(trials), next(trials), gauges=one))
+    needs = []
+    for old, new in islice(pairwise(trials), SIMULATED_CHECKS):
+        found = zip(changes(compare(old, new, gauges=none)), per_unit, strict=True)
+        needs.append([change.fails * abs(change.size) / unit.tolerance for change, unit in found])
+    for gauge in GAUGES:
+        need = np.array(needs)[:, [change.measure == gauge.measure for change in per_unit]].max(1)
+        print(
+            f"{gauge.measure.title}: a floor of {np.quantile(need, 1 - ALARM_SHARE):.4f} leaves {ALARM_SHARE:.0%} of "
+            f"simulated checks with an alarm. Shipped: {gauge.floor:.4f}, with {np.mean(need > gauge.floor):.1%}; "
+            f"no floor: {np.mean(need > 0):.1%}."
+        )
+
+
+def print_false_alarms(outcomes: Outcomes) -> None:
+    baseline, *others = outcomes.values()
+    checks = {name: compare(baseline, scores) for name, scores in list(outcomes.items())[1:]}
+    rows = [
+        (name, sum(a != b for cell in check.pairings for a, b in cell.pairs), round(closest(check), 2), check.fails)
+        for name, check in checks.items()
+    ]
+    print(as_table(["Trial", "Runs that moved", "Largest change / tolerance", "Alarm"], rows, figures=True))
+    alarms = sum(check.fails for check in checks.values())
+    bound = beta.ppf(0.95, alarms + 1, len(checks) - alarms) if alarms < len(checks) else 1
+    print(f"\nFalse alarms: {alarms} of {len(checks)}, so at most {bound:.1%} with 95% confidence (Clopper-Pearson).")
+    crossed = [compare(old, new).fails for old in others for new in others if old is not new]
+    print(f"With each of these as the baseline of the others: {sum(crossed)} of {len(crossed)} (not independent).\n")
+    print_smallest_drops(list(checks.values()))
+
+
+def print_smallest_drops(checks: Sequence[Comparison]) -> None:
+    """A drop is taken off all of a method's runs in each trial, and counts if its mean alone would fail the check."""
+    rows = []
+    for verdicts in zip(*(check.verdicts for check in checks), strict=True):
+        row = [verdicts[0].key.method]
+        for gauge in GAUGES:
+            means = [verdict.overall(gauge.measure) for verdict in verdicts]
+            row += [means[0].tolerance * 100, max(mean.tolerance + mean.size for mean in means) * 100]
+        rows.append(row)
+    rows.append(["median", *(median(column) for column in list(zip(*rows, strict=True))[1:])])
+    titles = [f"{gauge.measure.title}: {what}" for gauge in GAUGES for what in ("tolerance", "drop always caught")]
+    print(as_table(["Method", *titles], [[name, *(f"{x:.1f}" for x in rest)] for name, *rest in rows], figures=True))
+
+
+def print_faults(outcomes: Outcomes) -> None:
+    """Each is planted under other arithmetic than the baseline's, whose trial also supplies the other methods."""
+    baseline, sound, rows = outcomes["native"], outcomes["mkl"], []
+    for name, fault in FAULTS.items():
+        cells = [*outcomes[name].cells, *(cell for cell in sound.cells if cell.method != fault.method)]
+        check = compare(baseline, sound.model_copy(update={"cells": cells}))
+        verdict = check.verdicts[0]
+        sizes = [f"{verdict.overall(gauge.measure).size * 100:+.1f}" for gauge in GAUGES]
+        causes = sorted({change.measure.title for change in verdict.changes if change.fails})
+        causes += ["labels"] * bool(verdict.relabelled)
+        causes = causes or ["moving alone"] * verdict.moved_alone
+        rows.append([name, verdict.key.method, *sizes, f"{closest(check):.2f}", ", ".join(causes) or "MISSED"])
+    titles = [gauge.measure.title for gauge in GAUGES]
+    print(as_table(["Fault", "Method", *titles, "Largest change / tolerance", "Caught by"], rows, figures=True))
+    print(f"\nCaught {sum(row[-1] != 'MISSED' for row in rows)} of {len(rows)}.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("stage", choices=STAGES)
+    parser.add_argument("--outcomes", type=Path, default=HERE.parent / "results" / "gate-calibration.csv")
+    args = parser.parse_args()
+    report = {"setting": print_floors, "faults": print_faults}.get(args.stage, print_false_alarms)
+    report(outcomes_of(STAGES[args.stage], args.outcomes))
+
+
+if __name__ == "__main__":
+    main()
