@@ -5,10 +5,15 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Two processes are enough: each one loads torch, and the tests are short.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow lint check leaderboard
 
 demo: $(VENV)/.installed
 	$(BIN)/bench run --grid demo --html
+
+leaderboard: $(VENV)/.installed
+	@rm -f $(VENV)/published.db
+	$(BIN)/bench import --db $(VENV)/published.db $(wildcard results/runs/*.jsonl.gz results/submissions/*.jsonl.gz)
+	$(BIN)/bench report --db $(VENV)/published.db --html
 
 test: $(VENV)/.installed-dev
 	$(PYTEST) -m "not slow"
@@ -21,6 +26,9 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+check: $(VENV)/.installed
+	$(BIN)/bench check
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
