@@ -21,3 +21,11 @@ def test_the_transition_matrix_is_recovered_from_noisy_labels_alone(flexible):
     votes = (transition[true] + rng.normal(0, 0.05, (1800, 3))).astype(np.float32)
     annotator = fit_annotator([votes], given, flexible=flexible)
     np.testing.assert_allclose(np.exp(annotator.log_transition), transition, atol=0.06)
+
+
+def test_a_class_is_named_after_the_label_that_it_mostly_gets():
+    rng, true = np.random.default_rng(0), np.arange(300) % 3
+    # Votes that swap two classes fit the labels just as well, with an annotator who always swaps them back.
+    votes = (np.eye(3)[[1, 0, 2]][true] + rng.normal(0, 0.05, (300, 3))).astype(np.float32)
+    annotator = fit_annotator([votes], np.eye(3, dtype=np.float32)[true], flexible=True)
+    assert annotator.log_classes.argmax(1).tolist() == true.tolist()

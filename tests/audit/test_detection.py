@@ -72,6 +72,14 @@ def test_a_class_of_few_texts_is_not_judged_however_many_copies_it_has():
     assert found.too_small.tolist() == [False] * 3 + [True] * 3
     assert not found.flagged[150:].any()
     assert found.confusion[3:].tolist() == np.diag([0, 0, 0, 1, 20, 0])[3:].tolist()
+    assert not found.unpredictable
+
+
+def test_a_stray_class_attracts_no_rows():
+    rows = toy_dataset(300, wrong=0.2).train
+    found = find([*rows.texts, "0 8 90", "16 91 92"], [*rows.labels, 3, 3], 5)
+    assert not found.confusion[:3, 3:].any()
+    assert found.suggested[:300].max() == 2
 
 
 def test_copies_do_not_vouch_for_each_other():
@@ -102,6 +110,7 @@ def test_unlabelled_and_empty_rows_get_a_suggestion_and_no_suspicion():
 
 def test_texts_that_say_nothing_about_their_labels_are_not_judged(caplog):
     found = find(toy_dataset(300).train.texts, np.random.default_rng(0).integers(3, size=300))
+    assert found.unpredictable
     assert found.too_small.all()
     assert not found.flagged.any()
     assert "no better than chance" in caplog.text

@@ -16,6 +16,7 @@ from scipy.special import softmax
 from torch import Tensor
 
 from labelnoise.audit.similarity import Matrix
+from labelnoise.datasets.dataset import Labels
 
 _PRIOR_ERROR_RATE = 0.1
 _STEPS = 100
@@ -42,6 +43,16 @@ def fit_annotator(views: Sequence[Matrix], evidence: Matrix, *, flexible: bool) 
     A flexible model may also take votes for one class as a sign of another, which undoes even heavy confusions between
     two classes. Otherwise the classes keep the order in which the votes put them.
     """
+    annotator = _fit(views, evidence, flexible, guesses=np.mean(views, axis=0).argmax(1))
+    # The likelihood does not care what a class is called. One that mostly gets another's label is really that other.
+    names = annotator.log_transition.argmax(1)
+    if (names != np.arange(len(names))).any():
+        annotator = _fit(views, evidence, flexible, guesses=names[annotator.log_classes.argmax(1)])
+    return annotator
+
+
+def _fit(views: Sequence[Matrix], evidence: Matrix, flexible: bool, guesses: Labels) -> Annotator:
+    """The search starts from the transition matrix that the `guesses` of the true classes imply."""
     classes, labelled = evidence.shape[1], evidence.any(1)
     votes, labels = torch.from_numpy(np.stack(views)), torch.from_numpy(evidence)
     mean_votes = votes.mean(0)
@@ -58,7 +69,7 @@ def fit_annotator(views: Sequence[Matrix], evidence: Matrix, *, flexible: bool) 
         torch.zeros(classes),
     )
     # Starting from every disagreement as an error avoids the optimum in which a class swallows its confused twin.
-    seen = same[mean_votes[labelled].argmax(1)].T @ labels[labelled] + prior.exp() / 2
+    seen = same[guesses[labelled]].T @ labels[labelled] + prior.exp() / 2
     pairs = (seen / seen.diagonal()[:, None]).log() - (prior - prior.diagonal()[:, None])
 
     def logs() -> tuple[Tensor, Tensor]:

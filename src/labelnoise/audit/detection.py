@@ -55,12 +55,14 @@ class Findings:
     too_small: NDArray[np.bool_]
     """For each class, whether it has too few texts to judge. Its rows are neither flagged nor counted as wrong.
 
-    It holds for every class if the texts say nothing about the labels.
+    It holds for every class if the labels are `unpredictable`.
     """
     error_rate: float
     """The share of `confusion` that lies off its diagonal."""
     confusion: NDArray[np.int64]
     """Estimated counts of the labelled rows, by the given class and then by the likely true one."""
+    unpredictable: bool = False
+    """Whether the texts predict their labels no better than chance, so that none could be judged."""
 
 
 def find_suspects(
@@ -81,7 +83,7 @@ def find_suspects(
         logger.warning("These texts predict their labels no better than chance, so no label could be judged.")
         # A handful of rows can prove nothing, and still give a better suggestion than the commonest label.
         guesses = distinct.on_all_rows(unjudged.suggested, votes.overall.argmax(1)[distinct.text_of_row])
-        return replace(unjudged, suggested=np.where(labels == NO_CLASS, guesses, labels))
+        return replace(unjudged, suggested=np.where(labels == NO_CLASS, guesses, labels), unpredictable=True)
 
     views = [votes.linear, votes.meaning, votes.overall]
     if tuned:
