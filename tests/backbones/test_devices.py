@@ -41,7 +41,16 @@ def test_half_precision_stays_close_to_full(name, precision, tiny_bert):
     )
     assert half.precision == precision
     assert half.curve[0].train_loss == pytest.approx(full.curve[0].train_loss, rel=0.05)
-    assert half.curve[0].train_loss != full.curve[0].train_loss
+
+
+@pytest.mark.parametrize(("precision", "dtype"), [("bf16", torch.bfloat16), ("fp16", torch.float16)])
+def test_a_learner_computes_in_half_precision_and_answers_in_full(precision, dtype, tiny_bert):
+    backbone, seen = tiny("minilm", tiny_bert), []
+    inputs = backbone.encode(["a text"])
+    network = backbone.network(inputs, 2)
+    network.encoder.layers[0].output.dense.register_forward_hook(lambda layer, x, output: seen.append(output.dtype))
+    logits = learner.Learner(network, backbone.recipe, Compute("cpu", precision)).logits(inputs)
+    assert (seen, logits.dtype) == ([dtype], torch.float32)
 
 
 @pytest.mark.parametrize(
