@@ -53,7 +53,7 @@ def fit_annotator(views: Sequence[Matrix], evidence: Matrix, *, flexible: bool) 
 
 def _fit(views: Sequence[Matrix], evidence: Matrix, flexible: bool, guesses: Labels) -> Annotator:
     """The search starts from the transition matrix that the `guesses` of the true classes imply."""
-    classes, labelled = evidence.shape[1], evidence.any(1)
+    classes, labelled = evidence.shape[1], np.flatnonzero(evidence.any(1))
     votes, labels = torch.from_numpy(np.stack(views)), torch.from_numpy(evidence)
     mean_votes = votes.mean(0)
     if flexible:  # On a log scale, the few votes that a rare class can get stand out.

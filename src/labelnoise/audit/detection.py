@@ -100,7 +100,7 @@ class _DistinctTexts:
     def __init__(self, texts: Sequence[str], labels: Labels, classes: int) -> None:
         written = np.array([bool(text.strip()) for text in texts], dtype=bool)
         self.rows, self.labels = np.flatnonzero(written), np.where(written, labels, NO_CLASS)
-        self.text_of_row = text_groups([texts[row] for row in self.rows])
+        self.text_of_row = text_groups([texts[row] for row in self.rows.tolist()])
         self.first_rows = self.rows[np.unique(self.text_of_row, return_index=True)[1]]
 
         known = labels[self.rows] != NO_CLASS

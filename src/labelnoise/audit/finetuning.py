@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 
@@ -65,8 +66,7 @@ def finetuned_probabilities(texts: Sequence[str], labels: Labels, classes: int, 
     with torch.random.fork_rng([compute.device] if compute.device.type == "cuda" else []):
         torch.manual_seed(seed)
         for epoch, checkpoint in enumerate(Adaptive(score="final").fit(task), 1):
-            learner = checkpoint.model
-            assert isinstance(learner, Learner)
+            learner = cast(Learner, checkpoint.model)
             learner.pop_mean_loss()  # raises if training diverged
             logger.info("Finished epoch %s", epoch)
     return learner.logits(inputs).softmax(1).cpu().numpy()

@@ -43,7 +43,7 @@ class Votes:
 
 def gather_votes(vectors: Matrix, texts: Words, shares: Matrix, rng: np.random.Generator) -> Votes:
     """The texts are all different. `shares` divides 1 among the labels of each, and is all 0 for one without any."""
-    labelled = shares.any(1)
+    labelled = shares.sum(1) > 0
     # An encoder's vectors share one direction, which tells nothing.
     vectors = normalize(vectors - vectors.mean(0))
     votes = Votes(linear_votes(vectors, shares), np.empty_like(shares), np.empty_like(shares))
