@@ -1,9 +1,9 @@
 """Sets the tolerance of `bench check` on one set of perturbed checks, and measures its errors on others.
 
-    python benchmarks/gate_calibration.py setting|measuring|faults|elsewhere
+    python benchmarks/gate_calibration.py setting|first|measuring|faults|elsewhere
 
-Trains the trials that results/gate-calibration.csv lacks, adds them to it, and prints the stage's figures. With the
-committed file nothing is trained; name a new one with --outcomes to start again. docs/regression-checks.md has the
+Trains the trials that results/gate-calibration.csv lacks, adds them to it, and prints the stage's figures. Each
+kind of arithmetic gets a process. Name a new file with --outcomes to start again. docs/regression-checks.md has the
 reasons.
 """
 
@@ -14,7 +14,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from multiprocessing import get_context
@@ -84,17 +84,22 @@ class Trial:
 # The first trial of each stage is its baseline.
 STAGES = {
     "setting": [Trial(), *(Trial(draw=draw) for draw in range(1, 5)), Trial("avx2")],
-    "measuring": [
+    # Meant as the measuring set. Its false alarms led to the allowance for one outlier, so it can no longer measure.
+    "first": [
         Trial(),
         *(Trial(arithmetic) for arithmetic in ("mkl", "scalar", "scalar+mkl")),
         Trial("avx2", 11),
-        *(Trial("mkl", draw) for draw in range(12, 19)),
-        *(Trial(draw=draw) for draw in range(21, 30)),
+        *(Trial(draw=draw) for draw in range(21, 27)),
+    ],
+    "measuring": [
+        Trial(),
+        *(Trial("mkl", draw) for draw in range(12, 22)),
+        *(Trial(draw=draw) for draw in range(27, 37)),
     ],
     "faults": [Trial(), Trial("mkl"), *(Trial("mkl", fault=fault) for fault in FAULTS)],
     "elsewhere": [
-        Trial(grid="elsewhere"),
-        *(Trial("mkl", draw, grid="elsewhere") for draw in [0, *range(31, 40)]),
+        *(Trial(arithmetic, grid="elsewhere") for arithmetic in ("native", "mkl", "scalar")),
+        *(Trial(draw=draw, grid="elsewhere") for draw in range(31, 39)),
     ],
 }
 
@@ -123,7 +128,7 @@ def train_trials(trials: Sequence[Trial], path: Path) -> None:
                 cell, run = planned.cell, scores_of(train(planned.job(), planned.setup.dataset))
             row = [trial.name, cell.method, cell.noise, cell.seed, run.last_acc, run.detection_ap, run.labels_hash[:6]]
             with path.open("a", encoding="utf-8", newline="") as file:
-                csv.writer(file, lineterminator="\n").writerows([row] if file.tell() else [COLUMNS, row])
+                csv.writer(file, lineterminator="\n").writerow(row)
         print(f"{trial.name}: {len(runs)} runs in {time.process_time() - started:.0f} s", file=sys.stderr, flush=True)
 
 
@@ -142,9 +147,16 @@ def read_rows(path: Path) -> dict[str, list[dict[str, str]]]:
 def outcomes_of(trials: Sequence[Trial], path: Path) -> Outcomes:
     plan = plan_of(trials[0].grid)
     missing = [trial for trial in trials if untrained(trial, plan, path)]
-    for arithmetic, some in group(missing, lambda trial: trial.arithmetic).items():
-        with patch.dict(os.environ, ARITHMETIC[arithmetic]), ProcessPoolExecutor(1, get_context("spawn")) as process:
-            process.submit(train_trials, some, path).result()
+    if not path.exists():
+        path.write_text(",".join(COLUMNS) + "\n", encoding="utf-8")
+    with ExitStack() as processes:
+        jobs = []
+        for arithmetic, some in group(missing, lambda trial: trial.arithmetic).items():
+            with patch.dict(os.environ, ARITHMETIC[arithmetic]):
+                process = processes.enter_context(ProcessPoolExecutor(1, get_context("spawn")))
+                jobs.append(process.submit(train_trials, some, path))
+        for job in jobs:
+            job.result()
 
     rows = read_rows(path)
     planned = {(run.cell.method, run.cell.noise): run for run in plan.runs.values()}
@@ -169,7 +181,7 @@ def changes(comparison: Comparison) -> list[Change]:
 
 
 def closest(comparison: Comparison) -> float:
-    """The largest change as a share of its tolerance. Above 1, the check fails."""
+    """The largest change as a share of its tolerance. Above 1, the check fails, unless one outlier is the cause."""
     return max(abs(change.size) / change.tolerance for change in changes(comparison))
 
 
@@ -195,7 +207,7 @@ def print_floors(outcomes: Outcomes) -> None:
     Each has a baseline of its own, so that the floors also hold after the next --accept.
     """
     trials = simulated([outcomes[trial.name] for trial in STAGES["setting"] if trial.arithmetic == "native"])
-    none, one = ([replace(gauge, floor=floor) for gauge in GAUGES] for floor in (0, 1))
+    none, one = ([replace(gauge, floor=floor, has_outliers=False) for gauge in GAUGES] for floor in (0, 1))
     per_unit = changes(compare(next(trials), next(trials), gauges=one))
     needs = []
     for old, new in islice(pairwise(trials), SIMULATED_CHECKS):
@@ -221,6 +233,8 @@ def print_false_alarms(outcomes: Outcomes) -> None:
     alarms = sum(check.fails for check in checks.values())
     bound = beta.ppf(0.95, alarms + 1, len(checks) - alarms) if alarms < len(checks) else 1
     print(f"\nFalse alarms: {alarms} of {len(checks)}, so at most {bound:.1%} with 95% confidence (Clopper-Pearson).")
+    strict = [replace(gauge, has_outliers=False) for gauge in GAUGES]
+    print(f"Without the allowance for one outlier: {sum(compare(baseline, s, gauges=strict).fails for s in others)}.")
     crossed = [compare(old, new).fails for old in others for new in others if old is not new]
     print(f"With each of these as the baseline of the others: {sum(crossed)} of {len(crossed)} (not independent).\n")
     print_smallest_drops(list(checks.values()))

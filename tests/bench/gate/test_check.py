@@ -71,6 +71,7 @@ def test_a_broken_method_fails_although_its_run_ids_are_stored(bench, check, acc
     assert BASELINE.read_bytes() == accepted
 
 
+@pytest.mark.slow
 def test_a_new_version_is_compared_until_it_is_accepted(check, accepted):
     edit("mine.py", "1 * cross", "-1 * cross")
     edit("mine.py", "version = 1", "version = 2")
@@ -88,6 +89,7 @@ def test_a_failed_run_fails_the_check_and_is_never_accepted(check, accepted):
     assert BASELINE.read_bytes() == accepted
 
 
+@pytest.mark.slow
 def test_new_cells_are_reported_and_pass(check, accepted):
     edit("bench.toml", "rates = [0.2]\nseeds = [0, 1, 2]", "rates = [0.1, 0.2]\nseeds = [0]")
     outcome = check()
@@ -108,6 +110,7 @@ def test_a_baseline_that_cannot_be_compared_is_refused_before_training(check, ac
     assert outcome.status == 2 and "made on other data: 'toy'" in outcome.err
 
 
+@pytest.mark.slow
 def test_accept_replaces_a_damaged_baseline_or_one_of_other_data(check, accepted):
     edit(BASELINE, "[[cells]]", "<<<<<<< HEAD")
     assert check("--accept").status == 0 and BASELINE.read_bytes() == accepted
@@ -133,11 +136,13 @@ def test_wrong_input_gets_one_message(check, no_training, flags, message):
     assert outcome.status == 2 and message in outcome.err and outcome.err.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_an_interrupt_keeps_the_baseline(check, accepted, monkeypatch):
     edit("mine.py", "return 1 *", "raise KeyboardInterrupt #")
     assert check("--accept").status == 130 and BASELINE.read_bytes() == accepted
 
 
+@pytest.mark.slow
 def test_a_users_teacher_stays_with_the_baseline(check, monkeypatch):
     rng = np.random.default_rng(0)  # each training gives another teacher, as it may on another machine
     monkeypatch.setattr(
@@ -152,6 +157,7 @@ def test_a_users_teacher_stays_with_the_baseline(check, monkeypatch):
     assert outcome.status == 1 and "noisy labels are not the baseline's" in outcome.out
 
 
+@pytest.mark.slow
 def test_the_default_baseline_lies_beside_the_settings(check, monkeypatch, tmp_path):
     Path("deeper").mkdir()
     monkeypatch.chdir("deeper")

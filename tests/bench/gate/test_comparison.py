@@ -39,6 +39,12 @@ def test_one_seed_that_collapses_does_not_widen_its_own_tolerance():
     assert compare(grid(cell(SPREAD)), grid(cell([76, 80, 17]))).fails
 
 
+@pytest.mark.parametrize(("ap", "fails"), [([76, 80, 20], False), ([72, 76, 20], False), ([71, 75, 20], True)])
+def test_one_run_with_far_worse_detection_counts_only_if_the_others_fall_by_half_the_tolerance(ap, fails):
+    old, new = grid(cell(SPREAD, SPREAD)), grid(cell(SPREAD, ap))
+    assert compare(old, new).fails == fails
+
+
 def test_the_mean_shows_a_drop_that_is_too_small_for_each_cell():
     def two_cells(by):
         return grid(cell(moved(SPREAD, by)), cell(moved(SPREAD, by), noise="pairflip", seeds=[3, 4, 5]))
@@ -116,6 +122,8 @@ def test_the_least_change_fails_if_other_methods_show_that_the_arithmetic_is_not
     new = grid(*witnesses, *(cell(last, method=f"m{n}", config_id=config_id) for n in range(movers)))
     assert compare(old, new).fails == fails
     assert not compare(old, new, fixed=0.01).fails
+    assert compare(old, new.model_copy(update={"made_with": {"processor": "other"}})).fails == fails
+    assert not compare(old, new.model_copy(update={"made_with": {"scikit-learn": "2"}})).fails
 
 
 def test_methods_on_another_backbone_are_no_witnesses():

@@ -63,3 +63,8 @@ def test_a_method_that_moved_alone_is_told_to_raise_its_version():
     text = summary(grid(cell([76, 80, 84]), *others), grid(cell([77, 81, 85]), *others))
     assert rows(text)[1][:4] == ["ce", "unexplained change", "81.0", "+1.0"]
     assert "- ce on d, bow: every run changed" in text
+
+
+def test_an_outlier_passes_but_is_shown():
+    text = summary(grid(cell([80] * 3, [76, 80, 84])), grid(cell([80] * 3, [76, 80, 24])))
+    assert "grid g: passed" in text and "one run's AP moved far" in text

@@ -12,6 +12,8 @@ from labelnoise.reports.statistics import MIN_SEEDS
 
 WITNESSES, WITNESS_SHARE = 6, 0.75
 """So many methods, and this share of all, must repeat exactly to show that the arithmetic has changed nothing."""
+LIBRARIES = ("torch", "transformers", "numpy", "scikit-learn")
+"""A new release of one may move just the method that uses it."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Change:
     after: float
     tolerance: float
     is_declared: bool
+    is_outlier: bool = False
+    """Beyond the tolerance, but within half of it without the run that moved most. It is shown, and does not count."""
 
     @property
     def size(self) -> float:
@@ -54,11 +58,11 @@ class Change:
 
     @property
     def is_drop(self) -> bool:
-        return self.size < -self.tolerance
+        return self.size < -self.tolerance and not self.is_outlier
 
     @property
     def is_rise(self) -> bool:
-        return self.size > self.tolerance
+        return self.size > self.tolerance and not self.is_outlier
 
     @property
     def fails(self) -> bool:
@@ -153,7 +157,7 @@ def compare(
         Verdict(cells, [each for gauge in gauges for each in _changes(cells, gauge, old.datasets[key.dataset], fixed)])
         for key, cells in methods.items()
     ]
-    if fixed is None:
+    if fixed is None and all(old.made_with.get(name) == new.made_with.get(name) for name in LIBRARIES):
         peers = group(verdicts, lambda verdict: (verdict.key.dataset, verdict.key.backbone))
         verdicts = [verdict for each in peers.values() for verdict in _with_lone_movers(each)]
     return Comparison(
@@ -197,7 +201,11 @@ def _changes(pairings: Sequence[Pairing], gauge: Gauge, data: DataFacts, fixed: 
     def change(cells: Sequence[Pairing], key: CellKey | None) -> Change:
         seeds, before, after = zip(*(value for each in cells for value in each.values(measure)), strict=True)
         allowed = tolerance(max(least, spread(cells)), len(set(seeds))) if fixed is None else fixed
-        return Change(measure, key, fmean(before), fmean(after), allowed, any(each.is_declared for each in cells))
+        found = Change(measure, key, fmean(before), fmean(after), allowed, any(each.is_declared for each in cells))
+        if gauge.has_outliers and fixed is None and len(seeds) >= MIN_SEEDS and abs(found.size) > allowed:
+            steps = sorted((b - a if found.is_rise else a - b) for a, b in zip(before, after, strict=True))
+            return replace(found, is_outlier=fmean(steps[:-1]) <= allowed / 2)
+        return found
 
     if pairings:
         yield change(pairings, None)

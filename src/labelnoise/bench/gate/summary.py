@@ -174,6 +174,9 @@ def _caption(fixed: bool) -> str:
 
 
 def _notes(report: Report, comparison: Comparison) -> Iterator[str]:
+    for verdict in comparison.verdicts:
+        for measure in dict.fromkeys(change.measure for change in verdict.changes if change.is_outlier):
+            yield f"{_subject(verdict.key)}: one run's {measure.title} moved far, which alone does not count."
     declared = [each for each in comparison.pairings if each.is_declared]
     for before, now in dict.fromkeys((each.old.key.entrant, each.new.key.entrant) for each in declared):
         if before != now:

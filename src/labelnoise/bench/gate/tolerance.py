@@ -28,13 +28,15 @@ class Gauge:
     """
     counted_rows: str
     calibrated_rows: int
+    has_outliers: bool = False
+    """Whether sound code now and then gives one run a far lower score, as some methods' suspicion scores do."""
 
     def least_spread(self, data: DataFacts) -> float:
         """Fewer rows than in the calibration raise the floor. More do not lower it, as that was never measured."""
         return self.floor * math.sqrt(max(1, self.calibrated_rows / getattr(data, self.counted_rows)))
 
 
-GAUGES = (Gauge(LAST, 0.0151, "test_rows", 1000), Gauge(DETECTION[0], 0.0184, "train_rows", 3000))
+GAUGES = (Gauge(LAST, 0.0151, "test_rows", 1000), Gauge(DETECTION[0], 0.0184, "train_rows", 3000, has_outliers=True))
 
 
 def seed_spread(cells: Sequence[Sequence[float]]) -> float:
