@@ -85,7 +85,8 @@ def _audited(summary: "Summary", file: Path, out: Path) -> Iterator[str]:
         yield _fact("Estimated wrong", "unknown, as every class is too small to judge")
         yield _fact("", "If they are large, the texts say too little about the labels. Are these the right columns?")
     else:
-        yield _fact("Estimated wrong", f"{summary.error_rate:.1%} by the models, which can be too low or too high")
+        yield _fact("Estimated wrong", f"{summary.error_rate:.1%} by the models")
+        yield _fact("", "They miss mistakes that follow the wording, so the true rate can be many times that.")
     yield _fact("Flagged", counted(len(summary.flagged_rows), "row"))
     for place, (given, likely, count) in enumerate(summary.confusions()[:3]):
         yield _fact("" if place else "Most confused", f"{given.name} that looks like {likely}: {counted(count, 'row')}")
