@@ -36,7 +36,7 @@ class Gauge:
         return self.floor * math.sqrt(max(1, self.calibrated_rows / getattr(data, self.counted_rows)))
 
 
-GAUGES = (Gauge(LAST, 0.0151, "test_rows", 1000), Gauge(DETECTION[0], 0.0184, "train_rows", 3000, has_outliers=True))
+GAUGES = (Gauge(LAST, 0.02, "test_rows", 1000), Gauge(DETECTION[0], 0.022, "train_rows", 3000, has_outliers=True))
 
 
 def seed_spread(cells: Sequence[Sequence[float]]) -> float:
