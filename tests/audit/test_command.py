@@ -72,7 +72,8 @@ def test_no_rate_is_claimed_when_every_class_is_too_small(audit):
 
 def test_large_classes_that_the_texts_do_not_predict_are_not_only_called_small(audit, monkeypatch):
     def no_better_than_chance(*arguments, **options):
-        return replace(scripted_findings(*arguments), too_small=np.ones(3, bool), suspicion=np.zeros(60))
+        found = scripted_findings(*arguments)
+        return replace(found, too_small=np.ones(3, bool), suspicion=np.zeros(60), unpredictable=True)
 
     monkeypatch.setattr("labelnoise.audit.detection.find_suspects", no_better_than_chance)
     assert "Are these the right columns?" in audit().out

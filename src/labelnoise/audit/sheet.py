@@ -54,7 +54,7 @@ def _notes(source: Source, findings: "Findings") -> Iterator[str]:
         for label in set(source.labels[rows].tolist()):
             others = listed([row + 1 for row in rows if source.labels[row] != label], "row")
             rivals |= {row: others for row in rows if source.labels[row] == label}
-    unjudged = "class too small to judge" + (", or texts say too little about labels" * bool(findings.too_small.all()))
+    unjudged = "texts say too little about labels" if findings.unpredictable else "class too small to judge"
     for row, (text, typed, label) in enumerate(zip(source.texts, source.typed, source.labels.tolist(), strict=True)):
         notes = []
         if not typed:

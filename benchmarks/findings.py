@@ -1,0 +1,132 @@
+"""Prints the tables of docs/results.md from the published runs. It trains nothing.
+
+    bench import --db published.db results/runs/*.jsonl.gz
+    python benchmarks/findings.py published.db
+
+Every figure is in points of accuracy, averaged over cells, then datasets, with a 95% t interval over seeds.
+Unidentifiable cells are left out, and so is any cell that one of the papers' eleven methods has not finished.
+"""
+
+import argparse
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+from scipy.stats import kendalltau
+
+from labelnoise import load_results
+from labelnoise.bench.settings import Settings
+from labelnoise.reports.statistics import ALPHA, Estimate, holm, over_seeds
+
+GRID = Settings().grid("full")
+METHODS = [str(method["name"]) for method in GRID.methods]
+MEASURES = {"selected_acc": "Selected", "last_acc": "Last"}
+CELL = ["dataset", "noise", "rate"]
+
+
+def finished_cells(database: str) -> pd.DataFrame:
+    runs = load_results(db=database).query("backbone == 'frozen' and variant == '' and seed in @GRID.seeds")
+    wanted = len(METHODS) * len(GRID.seeds)
+    return runs.groupby(CELL).filter(lambda cell: cell.identifiable.all() and cell.method.isin(METHODS).sum() == wanted)
+
+
+def by_seed(runs: pd.DataFrame, measure: str) -> pd.Series:
+    return 100 * runs.groupby(["seed", "dataset"])[measure].mean().groupby("seed").mean()
+
+
+def difference(first: pd.DataFrame, second: pd.DataFrame, measure: str) -> Estimate:
+    return over_seeds((by_seed(first, measure) - by_seed(second, measure)).to_numpy())
+
+
+def spell(estimate: Estimate) -> str:
+    return f"{estimate.mean:+.1f} ± {estimate.margin:.1f}"
+
+
+def show(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    lines = [f"| {' | '.join(cells)} |" for cells in (header, *rows)]
+    if len(lines) > 1:
+        print(title, "", lines[0], "|---" * len(header) + "|", *lines[1:], "", sep="\n")
+
+
+def gains(runs: pd.DataFrame, measure: str) -> dict[str, str]:
+    """`ce`'s score, and each other method's gain over it on the cells that the method has."""
+    baseline, estimates = runs[runs.method == "ce"], {}
+    for method, own in runs[runs.method != "ce"].groupby("method"):
+        estimates[str(method)] = difference(own, baseline.merge(own[CELL].drop_duplicates()), measure)
+    p_values = holm([estimate.p_value for estimate in estimates.values()])
+    return {"ce": f"{by_seed(baseline, measure).mean():.1f}"} | {
+        method: f"**{spell(estimate)}**" if p is not None and p < ALPHA else spell(estimate)
+        for (method, estimate), p in zip(estimates.items(), p_values, strict=True)
+    }
+
+
+def show_gains(runs: pd.DataFrame, families: dict[str, pd.DataFrame], measures: Iterable[str] = MEASURES) -> None:
+    columns = {
+        f"{family}: {MEASURES[measure]}": gains(part, measure)
+        for family, part in families.items()
+        for measure in measures
+    }
+    methods = dict.fromkeys([*METHODS, *sorted(runs.method)])
+    told = set(runs[runs.oracle != ""].method)
+    rows = [[f"`{m}`" + " †" * (m in told), *(column.get(m, "") for column in columns.values())] for m in methods]
+    show("Gain over ce; bold where p < 0.05 after Holm's correction in the column", ["Method", *columns], rows)
+
+
+def show_damage(runs: pd.DataFrame) -> None:
+    rows = []
+    for (dataset, noise), noisy in runs[runs.rate > 0].groupby(["dataset", "noise"]):
+        clean = runs[(runs.dataset == dataset) & (runs.noise == "none")]
+        rates = ", ".join(f"{100 * rate:g}" for rate in sorted(set(noisy.rate)))
+        rows.append([f"`{dataset}`", f"`{noise}`", rates, *(spell(difference(noisy, clean, m)) for m in MEASURES)])
+    show("Change from clean labels, over the eleven methods", ["Dataset", "Noise", "Rates", *MEASURES.values()], rows)
+
+
+def show_family(families: dict[str, pd.DataFrame]) -> None:
+    rows = [
+        [family, f"`{rival}`", *(spell(difference(plus, runs[runs.method == rival], m)) for m in MEASURES)]
+        for family, runs in families.items()
+        for plus in [runs[runs.method == "co-teaching+"]]
+        for rival in ("co-teaching", "jocor")
+    ]
+    show("co-teaching+ minus its relatives", ["Noise", "Minus", *MEASURES.values()], rows)
+
+
+def show_golden(runs: pd.DataFrame) -> None:
+    golden, hotel = (runs[runs.dataset == name] for name in ("g-chnsenticorp-rebuilt", "chnsenticorp-hotel"))
+    rows = [
+        [f"`{noise}` {rate:.0%}", *(spell(difference(cell, other, measure)) for measure in MEASURES)]
+        for (noise, rate), cell in golden.groupby(["noise", "rate"])
+        if len(other := hotel[(hotel.noise == noise) & (hotel.rate == rate)])
+    ]
+    show("The rebuilt golden set minus its source, over the eleven methods", ["Noise", *MEASURES.values()], rows)
+
+
+def show_agreement(synthetic: pd.DataFrame, real: pd.DataFrame) -> None:
+    def means(runs: pd.DataFrame, measure: str) -> list[float]:
+        return [by_seed(runs[runs.method == method], measure).mean() for method in METHODS]
+
+    def agreement(runs: pd.DataFrame, measure: str) -> str:
+        tau, p_value = kendalltau(means(synthetic, measure), means(runs, measure))
+        return f"{tau:+.2f} (p = {p_value:.2f})"
+
+    parts = {f"`{dataset}`": runs for dataset, runs in real.groupby("dataset")} | {"All": real}
+    rows = [[name, *(agreement(runs, measure) for measure in MEASURES)] for name, runs in parts.items()]
+    show("Kendall's tau with the eleven methods' synthetic ranking", ["Real noise", *MEASURES.values()], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("database")
+    runs = finished_cells(parser.parse_args().database)
+    synthetic, real = runs[runs.rate > 0], runs[runs.noise == "given"]
+    families = {name: part for name, part in {"Synthetic": synthetic, "Real": real}.items() if len(part)}
+    show_gains(runs, families)
+    show_gains(real, {f"`{dataset}`": part for dataset, part in real.groupby("dataset")}, ["selected_acc"])
+    show_damage(runs[runs.method.isin(METHODS)])
+    show_family(families)
+    show_golden(runs[runs.method.isin(METHODS)])
+    if len(families) == 2:
+        show_agreement(synthetic, real)
+
+
+if __name__ == "__main__":
+    main()

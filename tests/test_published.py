@@ -1,0 +1,54 @@
+"""What results/ publishes can be trusted to load, and a submission cannot pass for the project's own."""
+
+from itertools import chain
+from pathlib import Path
+
+import pytest
+
+from labelnoise.store.exports import RunEntry, read_export
+from labelnoise.store.runs import cell_key
+
+RESULTS = Path(__file__).parents[1] / "results"
+OURS, SUBMISSIONS = (sorted((RESULTS / folder).glob("*.jsonl.gz")) for folder in ("runs", "submissions"))
+
+
+def runs_in(file):
+    return [entry.run for entry in read_export(file) if isinstance(entry, RunEntry)]
+
+
+def submitters(run):
+    return tuple(caveat for caveat in run.caveats if caveat.startswith("self-reported by "))
+
+
+@pytest.fixture(scope="module")
+def published():
+    return {file: runs_in(file) for file in OURS + SUBMISSIONS}
+
+
+def test_our_runs_are_small_and_hold_no_predictions(published):
+    assert 0 < sum(file.stat().st_size for file in OURS) < 10e6
+    assert {(run.predictions, submitters(run)) for file in OURS for run in published[file]} == {(None, ())}
+
+
+def test_each_submission_is_marked_as_self_reported_by_one_submitter(published):
+    for file in SUBMISSIONS:
+        marks = set(map(submitters, published[file]))
+        assert [len(mark) for mark in marks] == [1], f"export {file.name} again, with --submitter"
+
+
+def test_no_run_takes_the_place_of_another(published):
+    runs = list(chain(*published.values()))
+    assert len({cell_key(run.cell) for run in runs}) == len({run.cell.run_id for run in runs}) == len(runs)
+
+
+def test_all_methods_of_a_cell_saw_the_same_data_and_labels(published):
+    seen = {}
+    for run in chain(*published.values()):
+        cell = run.cell.dataset, run.cell.noise, run.cell.rate, run.cell.seed, run.params["recipe"]["validation"]
+        hashes = run.data_hash, run.labels_hash
+        assert seen.setdefault(cell, hashes) == hashes, run.cell.describe()
+
+
+def test_one_name_means_one_version_of_a_method(published):
+    versions = {(run.cell.method, run.method_version) for run in chain(*published.values())}
+    assert len(versions) == len(dict(versions))
