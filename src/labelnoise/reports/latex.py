@@ -1,6 +1,6 @@
 """Tables as LaTeX floats, to `\\input` in a document that loads booktabs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from labelnoise.reports.escaping import latex as escape
 from labelnoise.reports.layout import fold, kinds
@@ -14,8 +14,12 @@ _FLOATS_IN_A_ROW = 12
 
 
 def to_latex(tables: Sequence[Table]) -> str:
-    lines = [r"% Needs \usepackage{booktabs}."]
-    for number, text in enumerate(text for table in tables for text in _floats(table)):
+    return join_floats(r"% Needs \usepackage{booktabs}.", (text for table in tables for text in _floats(table)))
+
+
+def join_floats(comment: str, floats: Iterable[str]) -> str:
+    lines = [comment]
+    for number, text in enumerate(floats):
         if number and number % _FLOATS_IN_A_ROW == 0:
             lines.append(r"\clearpage % LaTeX can hold only so many floats.")
         lines.append(text)

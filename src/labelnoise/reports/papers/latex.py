@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from labelnoise.reports.escaping import latex as escape
+from labelnoise.reports.latex import join_floats
 from labelnoise.reports.layout import fold_groups
 from labelnoise.reports.papers.page import Block, Box, Page, Span, Strip
 
@@ -16,7 +17,6 @@ _LINE_WIDTH, _WIDEST = 345, 560
 _LETTER, _DIGIT, _TINY_DIGIT, _PADDING = 4.2, 3.9, 3.3, 5
 _PAGE_LINES = 60
 _CAPTION_CHARACTERS, _NOTE_CHARACTERS = 44, 80  # that take up the height of one line
-_FLOATS_IN_A_ROW = 12
 
 _FIT = (
     r"\ifdim\wd0>\linewidth\ifdefined\resizebox\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi"
@@ -25,12 +25,8 @@ _FIT = (
 
 
 def to_latex(pages: Sequence[Page]) -> str:
-    lines = [r"% Needs \usepackage{booktabs}. With \usepackage{graphicx}, a wide table shrinks to the line."]
-    for number, text in enumerate(text for page in pages for text in _floats(page)):
-        if number and number % _FLOATS_IN_A_ROW == 0:
-            lines.append(r"\clearpage % LaTeX can hold only so many floats.")
-        lines.append(text)
-    return "\n".join(lines)
+    comment = r"% Needs \usepackage{booktabs}. With \usepackage{graphicx}, a wide table shrinks to the line."
+    return join_floats(comment, (text for page in pages for text in _floats(page)))
 
 
 def _floats(page: Page) -> Iterator[str]:
