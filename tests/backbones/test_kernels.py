@@ -5,6 +5,11 @@ from torch import nn
 from labelnoise.backbones.kernels import Linear, Tanh, in_common_size, linear
 
 
+@pytest.fixture(autouse=True)
+def our_kernels_on_any_processor(monkeypatch):
+    monkeypatch.setattr("labelnoise.backbones.kernels._MKL_IS_FAST", False)
+
+
 def ours_and_torchs():
     torch.manual_seed(0)
     ours, stock = nn.Sequential(Linear(24, 16), Tanh()), nn.Sequential(nn.Linear(24, 16), nn.Tanh())
@@ -20,6 +25,14 @@ def test_values_and_gradients_are_torchs(shape):
         return y, *torch.autograd.grad(y.square().sum(), [x, *layers.parameters()])
 
     torch.testing.assert_close(*map(results, ours_and_torchs()))
+
+
+def test_where_mkl_is_fast_the_layers_are_torchs_own(monkeypatch):
+    monkeypatch.setattr("labelnoise.backbones.kernels._MKL_IS_FAST", True)
+    x = torch.linspace(-2, 2, 5 * 24).view(5, 24)
+    for ours, stock in zip(*ours_and_torchs(), strict=True):
+        assert ours(x).grad_fn.name() == stock(x).grad_fn.name()
+        x = stock(x)
 
 
 def test_a_method_can_take_gradients_of_gradients():

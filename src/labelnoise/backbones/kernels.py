@@ -6,7 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-# For fp32, torch calls MKL, which on AMD processors is up to a third slower than the oneDNN that it also ships.
+from labelnoise.processor import processor_name
+
+# For fp32, torch calls MKL. On Intel's processors nothing here beats it, but on AMD's it is up to a third slower than
+# the oneDNN that torch also ships.
+_MKL_IS_FAST = torch.backends.mkl.is_available() and "Intel" in processor_name()
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
@@ -40,14 +44,16 @@ class _NumPyTanh(torch.autograd.Function):
         return torch.ops.aten.tanh_backward(gradient, *context.saved_tensors)
 
 
-def _is_plain(x: Tensor) -> bool:
-    """An fp32 matrix on a processor. `torch.func` cannot see into our kernels, so it gets torch's."""
+def _suits_our_kernels(x: Tensor) -> bool:
+    """An fp32 matrix on a processor where MKL is slow. `torch.func` cannot see into our kernels, so it gets torch's."""
+    if _MKL_IS_FAST:
+        return False
     special = torch.is_autocast_enabled("cpu") or torch._C._are_functorch_transforms_active()
     return x.is_cpu and x.dtype == torch.float32 and x.dim() == 2 and len(x) > 0 and not special
 
 
 def _product(layer: nn.Linear, x: Tensor) -> Tensor:
-    kernel = _OneDnnLinear.apply if _HAS_ONEDNN and _is_plain(x) else nn.functional.linear
+    kernel = _OneDnnLinear.apply if _HAS_ONEDNN and _suits_our_kernels(x) else nn.functional.linear
     return kernel(x, layer.weight, layer.bias)
 
 
@@ -64,7 +70,7 @@ class Linear(nn.Linear):
 
 class Tanh(nn.Tanh):
     def forward(self, x: Tensor) -> Tensor:
-        return _NumPyTanh.apply(x) if _is_plain(x) else x.tanh()
+        return _NumPyTanh.apply(x) if _suits_our_kernels(x) else x.tanh()
 
 
 def in_common_size(x: Tensor) -> Tensor:

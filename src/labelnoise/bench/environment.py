@@ -10,6 +10,8 @@ from functools import cache
 from importlib.metadata import distribution, version
 from pathlib import Path
 
+from labelnoise.processor import processor_name
+
 
 @cache
 def describe_environment() -> dict[str, str]:
@@ -17,7 +19,7 @@ def describe_environment() -> dict[str, str]:
     return {name: version(name) for name in packages} | {
         "python": platform.python_version(),
         "system": f"{platform.system()} {platform.machine()}",
-        "processor": _processor(),
+        "processor": processor_name(),
         "commit": _commit(),
     }
 
@@ -41,14 +43,6 @@ def keep_freed_memory() -> None:
         trim_threshold, most_mappings, mallopt = -1, -4, ctypes.CDLL(None).mallopt
         mallopt(trim_threshold, 2**31 - 1)
         mallopt(most_mappings, 0)
-
-
-def _processor() -> str:
-    with suppress(OSError):
-        for line in Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines():
-            if line.startswith("model name"):
-                return line.partition(":")[2].strip()
-    return platform.processor()
 
 
 def _commit() -> str:
