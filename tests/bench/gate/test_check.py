@@ -118,6 +118,23 @@ def test_accept_replaces_a_damaged_baseline_or_one_of_other_data(check, accepted
     assert check("--accept").status == 0 and BASELINE.read_bytes() != accepted
 
 
+@pytest.mark.parametrize("flags", [[], ["--accept"]], ids=["compare", "accept"])
+@pytest.mark.parametrize(
+    "lines",
+    ["format = 2\nnovelty = 1\n", "<<<<<<< HEAD\nformat = 1\n=======\nformat = 2\n>>>>>>> main\n"],
+    ids=["whole", "conflict"],
+)
+def test_a_baseline_of_a_newer_format_is_refused_and_kept(check, no_training, lines, flags):
+    no_training()
+    content = f"# A labelnoise baseline.\n{lines}".encode()
+    BASELINE.parent.mkdir()
+    BASELINE.write_bytes(content)
+    outcome = check(*flags)
+    assert (outcome.status, outcome.out) == (2, "")
+    assert "has format 2" in outcome.err and "Upgrade labelnoise" in outcome.err
+    assert BASELINE.read_bytes() == content
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -1,6 +1,7 @@
 """A grid's scores by cell and seed, and the TOML file that keeps them."""
 
 import json
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Mapping
@@ -97,16 +98,23 @@ def read_baseline(path: Path) -> GridScores:
         raise UserError(f"There is no baseline {path}. Correct --baseline, or write it with --accept and commit it.")
     if not is_baseline(path):
         raise UserError(f"{path} is not a baseline. Name a file that `bench check --accept` wrote.")
+    refuse_newer_format(path)
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise UserError(f"The baseline {path} is damaged, perhaps by a merge: {error}. {remedy}") from error
-    if isinstance(found := values.get("format"), int) and found > FORMAT:
-        raise UserError(f"The baseline {path} has format {found}, and this program reads {FORMAT}. Upgrade labelnoise.")
     try:
         return validated(GridScores, values, f"the baseline {path}")
     except UserError as error:
         raise UserError(f"{error} {remedy}") from error
+
+
+def refuse_newer_format(path: Path) -> None:
+    """Does not parse the file, as a merge may have damaged it and left the newer format on one side."""
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    found = max(map(int, re.findall(r"^ *format *= *([0-9]+)", text, re.MULTILINE)), default=0)
+    if found > FORMAT:
+        raise UserError(f"The baseline {path} has format {found}, and this program reads {FORMAT}. Upgrade labelnoise.")
 
 
 def is_baseline(path: Path) -> bool:

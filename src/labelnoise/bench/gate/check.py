@@ -6,7 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
-from labelnoise.bench.gate.baseline import DataFacts, GridScores, is_baseline, read_baseline, write_baseline
+from labelnoise.bench.gate.baseline import (
+    DataFacts,
+    GridScores,
+    is_baseline,
+    read_baseline,
+    refuse_newer_format,
+    write_baseline,
+)
 from labelnoise.bench.gate.comparison import Seeds, compare, former_keys, seeds_of
 from labelnoise.bench.gate.summary import Report
 from labelnoise.bench.settings import Settings
@@ -61,6 +68,8 @@ def _about_to_replace(path: Path) -> GridScores | None:
     """The baseline so far, if it can be read. Raises if the new one could not be written, or should not be."""
     if path.exists() and not (path.is_file() and (is_baseline(path) or not path.stat().st_size)):
         raise UserError(f"{path} is not a baseline, so --accept will not replace it. Name another with --baseline.")
+    if path.exists():
+        refuse_newer_format(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=path.parent).close()
