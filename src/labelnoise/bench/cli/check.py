@@ -2,7 +2,6 @@
 
 import logging
 import re
-import signal
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +9,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from labelnoise.bench.cli.options import Config
+from labelnoise.bench.executors.interrupts import sigterm_as_ctrl_c
 from labelnoise.errors import UserError
 from labelnoise.store.printing import print_document
 
@@ -47,15 +47,13 @@ def check(
         with suppress(ValueError):  # a summary is often published, and reads better without the whole path
             baseline = baseline.relative_to(Path.cwd())
 
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled CI job is as good as Ctrl-C
+    share = None if tolerance is None else tolerance / 100
     try:
-        share = None if tolerance is None else tolerance / 100
-        report = run_check(settings, grid, baseline, accept=accept, tolerance=share, workers=workers, debug=debug)
+        with sigterm_as_ctrl_c():
+            report = run_check(settings, grid, baseline, accept=accept, tolerance=share, workers=workers, debug=debug)
     except KeyboardInterrupt:
         logger.info("Interrupted. The baseline is as it was.")
         raise Exit(130) from None
-    finally:
-        signal.signal(signal.SIGTERM, before)
     print_document(to_markdown(report))
     if not report.passed:
         raise Exit(1)

@@ -1,7 +1,6 @@
 """`bench run` and `bench fetch`."""
 
 import logging
-import signal
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
@@ -21,6 +20,7 @@ from labelnoise.bench.cli.options import (
     Seeds,
     grid_keys,
 )
+from labelnoise.bench.executors.interrupts import sigterm_as_ctrl_c
 from labelnoise.errors import UserError
 
 if TYPE_CHECKING:
@@ -89,29 +89,27 @@ def run(
         from labelnoise.bench.environment import keep_freed_memory
 
         keep_freed_memory()
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is as good as Ctrl-C
+    axes = grid_keys(dataset, backbone, method, noise, rate, seed)
     try:
-        axes = grid_keys(dataset, backbone, method, noise, rate, seed)
-        grid_run = _plan(
-            name, grid, paper, axes, assignments, config,
-            database=db, shard=shard, rerun=rerun, retry_failed=retry_failed, workers=workers, executor=executor.value,
-            gpus_per_run=gpus_per_run, timeout=timeout, debug=debug, dry_run=dry_run,
-        )  # fmt: skip
-        execute: Callable[[], Summary] = grid_run.execute
-        if save_model:
-            from labelnoise.bench.saved.runs import SavingRun
+        with sigterm_as_ctrl_c():
+            grid_run = _plan(
+                name, grid, paper, axes, assignments, config,
+                database=db, shard=shard, rerun=rerun, retry_failed=retry_failed, workers=workers,
+                executor=executor.value, gpus_per_run=gpus_per_run, timeout=timeout, debug=debug, dry_run=dry_run,
+            )  # fmt: skip
+            execute: Callable[[], Summary] = grid_run.execute
+            if save_model:
+                from labelnoise.bench.saved.runs import SavingRun
 
-            execute = SavingRun(grid_run, save_model).execute
-        if dry_run:
-            print(grid_run.forecast())
-        else:
-            _conclude(grid_run, execute(), html)
+                execute = SavingRun(grid_run, save_model).execute
+            if dry_run:
+                print(grid_run.forecast())
+            else:
+                _conclude(grid_run, execute(), html)
     except KeyboardInterrupt:
         then = "but --rerun starts from the first again" if rerun else "and the same command goes on from here"
         logger.info("Interrupted. Finished runs are kept, %s.", then)
         raise Exit(130) from None
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def fetch(
@@ -140,7 +138,7 @@ def _plan(
     paper: str | None,
     axes: dict[str, Any],
     assignments: list[str] | None,
-    config: Any,
+    config: Path | None,
     **options: Any,
 ) -> "GridRun":
     from labelnoise.bench.grid import parse_assignments

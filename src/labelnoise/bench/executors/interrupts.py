@@ -7,6 +7,16 @@ from contextlib import contextmanager
 
 
 @contextmanager
+def sigterm_as_ctrl_c() -> Iterator[None]:
+    """A scheduler's stop, or a cancelled CI job, then ends the command as tidily as a user would."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
 def deferred_interrupts() -> Iterator[Callable[[], bool]]:
     """Yields a test for an interrupt, and raises `KeyboardInterrupt` after the block. A second Ctrl-C does not wait."""
     received: list[int] = []
