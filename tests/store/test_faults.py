@@ -10,9 +10,10 @@ import pytest
 
 from labelnoise.errors import UserError
 from labelnoise.store import database
+from labelnoise.store.database import DatabaseLocked
 from labelnoise.store.inbox import Inbox
 from labelnoise.store.query import run_query
-from labelnoise.store.store import DatabaseLocked, Store
+from labelnoise.store.store import Store
 from tests.store.records import asked, make_failure, make_run
 
 ROOT = Path(__file__).parents[2]

@@ -27,10 +27,10 @@ from labelnoise.bench.schedule import Backlog, Shard, find_backlog, spell_durati
 from labelnoise.bench.settings import AD_HOC, Settings
 from labelnoise.bench.teachers import teacher_for, teacher_for_counting, teacher_for_shard
 from labelnoise.errors import UserError
-from labelnoise.store.database import format_version
+from labelnoise.store.database import DatabaseLocked, format_version
 from labelnoise.store.inbox import Inbox
 from labelnoise.store.printing import counted
-from labelnoise.store.store import DatabaseLocked, Store
+from labelnoise.store.store import Store
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +67,8 @@ class GridRun:
         if grid and paper is not None:
             raise UserError("A paper's table is a grid of its own. Name the table or the grid, not both.")
         self.paper = None if paper is None else PaperGrid(paper, overrides)
-        self.name, self.options = self.paper.name if self.paper else grid or AD_HOC, options
+        self.name = self.paper.name if self.paper else grid or AD_HOC
+        self.options = options
         self._whole = (grid is not None or paper is not None) and not overrides.keys() - {"probes"}
         blocks = [] if self.paper else (settings.grid(grid) if grid else Grid()).expand(overrides)
         shard = None if options.shard is None else Shard.parse(options.shard)
@@ -84,7 +85,8 @@ class GridRun:
         if self.paper:
             blocks = self.paper.blocks(self.catalogue)
         self.plan = make_plan(blocks, self.catalogue, find_teacher)
-        self.runs = (shard or Shard(1, 1)).of(list(self.plan.runs.values()))
+        runs = list(self.plan.runs.values())
+        self.runs = shard.of(runs) if shard else runs
 
     def forecast(self) -> str:
         """What `execute` would do."""

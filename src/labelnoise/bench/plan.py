@@ -84,8 +84,7 @@ def make_plan(blocks: Sequence[Block], catalogue: Catalogue, find_teacher: Calla
         return canonical(noise, rate, dataset, catalogue.noises)
 
     @cache
-    def labels_hash(dataset: Dataset, spec: NoiseSpec, seed: int, validation: float) -> str:
-        teacher = teacher_of(dataset) if spec.needs_teacher else None
+    def labels_hash(dataset: Dataset, spec: NoiseSpec, seed: int, validation: float, teacher: Teacher | None) -> str:
         return apply_noise(dataset, spec, seed, validation, teacher).labels_hash
 
     plan, asked = Plan(), set()
@@ -96,9 +95,8 @@ def make_plan(blocks: Sequence[Block], catalogue: Catalogue, find_teacher: Calla
             flips = teacher and (teacher.flips.order, teacher.flips.rivals)
             config_id = fingerprint(setup.identity, spec.identity, flips)
             for seed in block.seeds:
-                run_id = fingerprint(
-                    config_id, labels_hash(dataset, spec, seed, setup.backbone.recipe.validation), seed
-                )
+                labels = labels_hash(dataset, spec, seed, setup.backbone.recipe.validation, teacher)
+                run_id = fingerprint(config_id, labels, seed)
                 if run_id not in plan.runs:
                     cell = Cell(
                         run_id=run_id,
@@ -180,7 +178,7 @@ def _subjects(setup: Setup) -> list[Subject]:
             kind="backbone",
             name=setup.backbone_name,
             description=about,
-            citation=backbone.citation * built_in,
+            citation=backbone.citation if built_in else "",
             details={},
         ),
     ]

@@ -10,6 +10,7 @@ from typing import Self
 from labelnoise.bench.plan import PlannedRun, Setup
 from labelnoise.datasets.dataset import Dataset
 from labelnoise.errors import UserError
+from labelnoise.reports.results import group
 from labelnoise.store.inbox import Inbox
 from labelnoise.store.printing import counted
 from labelnoise.store.records import Failure, Run
@@ -105,10 +106,9 @@ def estimate_seconds(runs: Sequence[PlannedRun], measured: Mapping[tuple[str, st
 
 def longest_first(runs: Sequence[PlannedRun], seconds: Mapping[str, float]) -> list[PlannedRun]:
     """Runs on one dataset and backbone stay together, so that a worker loads their inputs once."""
-    groups: dict[tuple[str, str], list[PlannedRun]] = {}
-    for run in sorted(runs, key=lambda run: -seconds[run.cell.run_id]):
-        groups.setdefault((run.cell.dataset, run.cell.backbone), []).append(run)
-    return [run for group in groups.values() for run in group]
+    by_length = sorted(runs, key=lambda run: -seconds[run.cell.run_id])
+    groups = group(by_length, lambda run: (run.cell.dataset, run.cell.backbone))
+    return [run for alike in groups.values() for run in alike]
 
 
 def spell_duration(seconds: float) -> str:

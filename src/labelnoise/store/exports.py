@@ -14,7 +14,7 @@ from sqlalchemy import Row, select
 from labelnoise.errors import UserError, unknown_name
 from labelnoise.files import atomic_path
 from labelnoise.store import grids, runs
-from labelnoise.store.models import CELL_KEY, RunRow, SubjectRow, TeacherRow, among
+from labelnoise.store.models import CELL_KEY, RunRow, TeacherRow, among
 from labelnoise.store.records import GridCell, Record, Run, Subject
 from labelnoise.store.store import Store
 
@@ -84,14 +84,17 @@ def stored_entries(
         if grid is not None:
             stored = stored.where(among(RunRow.run_id, (slot.run_id for _, slot in slots)))
         rows = connection.execute(stored.order_by(*CELL_KEY, RunRow.run_id)).all()
-        _require_runs(rows, axes)
-        rows, slots = list(filter(is_wanted, rows)), [(name, slot) for name, slot in slots if is_wanted(slot)]
+        _require_known_names(rows, axes)
+        rows = [row for row in rows if is_wanted(row)]
+        slots = [(name, slot) for name, slot in slots if is_wanted(slot)]
+        if axes and not rows:
+            raise UserError("No run matches both --method and --dataset. Leave one out.")
         yield Header(version=2 if probes and runs.probe_names(connection, (row.run_id for row in rows)) else 1)
 
         named = {(kind, getattr(cell, kind)) for cell in [*rows, *(slot for _, slot in slots)] for kind in _KINDS}
-        for row in connection.execute(select(SubjectRow).order_by(SubjectRow.kind, SubjectRow.name)):
-            if (grid is None and not axes) or (row.kind, row.name) in named:
-                yield SubjectEntry(subject=runs.as_record(Subject, row))
+        for subject in runs.load_subjects(connection):
+            if (grid is None and not axes) or (subject.kind, subject.name) in named:
+                yield SubjectEntry(subject=subject)
         data_hashes = {row.data_hash for row in rows}
         for teacher in connection.execute(select(TeacherRow).order_by(TeacherRow.data_hash)):
             if not axes or teacher.data_hash in data_hashes:
@@ -104,15 +107,13 @@ def stored_entries(
             yield RunEntry(current=current[run.cell.run_id], run=run)
 
 
-def _require_runs(rows: Sequence[Row], axes: Mapping[str, Collection[str]]) -> None:
+def _require_known_names(rows: Sequence[Row], axes: Mapping[str, Collection[str]]) -> None:
     """A misspelt name would otherwise give a file that silently lacks those runs."""
     for axis, names in axes.items():
         known = {getattr(row, axis) for row in rows}
         for name in names:
             if name not in known:
                 raise UserError(f"No run to export. {unknown_name(axis, name, known)}")
-    if axes and not any(all(getattr(row, axis) in names for axis, names in axes.items()) for row in rows):
-        raise UserError("No run matches both --method and --dataset. Leave one out.")
 
 
 def write_export(
@@ -127,7 +128,7 @@ def write_export(
     submitter: str | None = None,
 ) -> int:
     """Returns the number of runs. The same results give the same bytes."""
-    marks = [] if submitter is None else [_self_reported(submitter)]
+    caveat = None if submitter is None else _self_reported(submitter)
     if not file.name.endswith(".jsonl.gz") or file.resolve() == store.path.resolve():
         raise UserError(f"{file} will not do for an export. Use a name of its own that ends in .jsonl.gz.")
     count = 0
@@ -141,7 +142,7 @@ def write_export(
             for entry in stored_entries(
                 store, grid=grid, methods=methods, datasets=datasets, predictions=predictions, probes=probes
             ):
-                packed.write(_line(entry if isinstance(entry, Header) else _marked(_without_folders(entry), marks)))
+                packed.write(_line(_with_caveat(_without_folders(entry), caveat)))
                 count += isinstance(entry, RunEntry)
     except OSError as error:
         raise UserError(f"Cannot write {file}: {error.strerror}. Check the path and the free space.") from error
@@ -156,10 +157,10 @@ def _self_reported(submitter: str) -> str:
     return f"self-reported by {name}"
 
 
-def _marked(entry: Entry, marks: list[str]) -> Entry:
-    if not (marks and isinstance(entry, RunEntry)):
+def _with_caveat(entry: Header | Entry, caveat: str | None) -> Header | Entry:
+    if not (caveat and isinstance(entry, RunEntry)):
         return entry
-    caveats = list(dict.fromkeys([*entry.run.caveats, *marks]))
+    caveats = list(dict.fromkeys([*entry.run.caveats, caveat]))
     return entry.model_copy(update={"run": entry.run.model_copy(update={"caveats": caveats})})
 
 
@@ -184,7 +185,7 @@ def _last_parts(value: Any) -> Any:
     return value
 
 
-def _without_folders(entry: Entry) -> Entry:
+def _without_folders(entry: Header | Entry) -> Header | Entry:
     """A local model or data file keeps only its name, because the folders above it often name the user."""
     match entry:
         case RunEntry(run=run):

@@ -22,7 +22,7 @@ from labelnoise.store.exports import (
     stored_entries,
 )
 from labelnoise.store.inbox import read_waiting
-from labelnoise.store.models import CELL_KEY, FailureRow, RunRow, SubjectRow, TeacherRow
+from labelnoise.store.models import CELL_KEY, FailureRow, RunRow, SubjectRow
 from labelnoise.store.records import Failure, Run
 from labelnoise.store.store import Store
 
@@ -113,8 +113,7 @@ class _Merger:
         }
 
     def add_teacher(self, entry: TeacherEntry) -> None:
-        runs.insert_rows(self.connection, TeacherRow, [entry.model_dump(exclude={"type"})], "IGNORE")
-        if self.connection.scalar(select(TeacherRow.blob).where(TeacherRow.data_hash == entry.data_hash)) != entry.blob:
+        if runs.keep_first_teacher(self.connection, entry.data_hash, entry.blob) != entry.blob:
             self.imported.differences.append(
                 f"the teacher for data {entry.data_hash} differs, so the file's idn runs had other noisy labels"
             )

@@ -1,4 +1,4 @@
-"""Runs and failures, to and from their rows."""
+"""Runs, failures, teachers and subjects, to and from their rows."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -7,8 +7,19 @@ from typing import TypeVar
 
 from sqlalchemy import BindParameter, Connection, Row, bindparam, delete, insert, select, update
 
-from labelnoise.store.models import CELL_KEY, Base, EpochRow, FailureRow, PredictionRow, ProbeRow, RunRow, among
-from labelnoise.store.records import Cell, Epoch, Failure, Probes, Record, Run, Scores
+from labelnoise.store.models import (
+    CELL_KEY,
+    Base,
+    EpochRow,
+    FailureRow,
+    PredictionRow,
+    ProbeRow,
+    RunRow,
+    SubjectRow,
+    TeacherRow,
+    among,
+)
+from labelnoise.store.records import Cell, Epoch, Failure, Probes, Record, Run, Scores, Subject
 
 R = TypeVar("R", bound=Record)
 
@@ -152,3 +163,14 @@ def load_runs(
                 predictions=classes.get(row.run_id),
                 probes=probed.get(row.run_id, _UNPROBED),
             )
+
+
+def keep_first_teacher(connection: Connection, data_hash: str, blob: bytes) -> bytes:
+    """Stores the teacher unless this data has one, and returns the stored one."""
+    insert_rows(connection, TeacherRow, [{"data_hash": data_hash, "blob": blob}], "IGNORE")
+    return connection.scalars(select(TeacherRow.blob).where(TeacherRow.data_hash == data_hash)).one()
+
+
+def load_subjects(connection: Connection) -> list[Subject]:
+    rows = connection.execute(select(SubjectRow).order_by(SubjectRow.kind, SubjectRow.name))
+    return [as_record(Subject, row) for row in rows]

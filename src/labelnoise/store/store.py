@@ -24,8 +24,6 @@ from labelnoise.store.views import CHECK_SHARES, VIEWS
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-__all__ = ["DatabaseLocked", "Store"]
-
 logger = logging.getLogger(__name__)
 
 
@@ -63,7 +61,7 @@ class Store:
         return self.file != self._original
 
     def _upgrade_or_copy(self) -> None:
-        """An archived, shared or busy database could be read before the format changed, and still can."""
+        """An archived, shared or busy database cannot be upgraded, and has to be readable all the same."""
         try:
             self._migrate(database.WRITE_WAIT)
         except (ReadOnly, DatabaseLocked, DiskFull):
@@ -179,8 +177,7 @@ class Store:
     def save_teacher(self, data_hash: str, blob: bytes) -> bytes:
         """Returns the teacher to use: the first one saved for this data, so that all runs get the same noise."""
         with self.writing() as connection:
-            runs.insert_rows(connection, TeacherRow, [{"data_hash": data_hash, "blob": blob}], "IGNORE")
-            return connection.scalars(select(TeacherRow.blob).where(TeacherRow.data_hash == data_hash)).one()
+            return runs.keep_first_teacher(connection, data_hash, blob)
 
     def mean_seconds(self) -> dict[tuple[str, str, str], float]:
         """The mean cost of the stored runs of each dataset, backbone and method."""
@@ -191,8 +188,7 @@ class Store:
 
     def subjects(self) -> list[Subject]:
         with self.reading() as connection:
-            rows = connection.execute(select(SubjectRow).order_by(SubjectRow.kind, SubjectRow.name))
-            return [runs.as_record(Subject, row) for row in rows]
+            return runs.load_subjects(connection)
 
     def grids(self) -> list[str]:
         with self.reading() as connection:

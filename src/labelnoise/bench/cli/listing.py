@@ -115,4 +115,5 @@ def init(config: Config = None) -> None:
             file.write(starter)
     except FileExistsError:
         raise UserError(f"{path} exists, and is left as it is. Name another file with --config.") from None
-    print(f"Wrote {path}. Edit it, or try it as it is: bench run --grid --html" + f" --config {path}" * bool(config))
+    flag = f" --config {path}" if config else ""
+    print(f"Wrote {path}. Edit it, or try it as it is: bench run --grid --html{flag}")

@@ -20,6 +20,15 @@ if TYPE_CHECKING:
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS")
 
 
+def _import_ahead() -> None:
+    """These, and the first optimiser, import a great deal, which would add seconds to the first run's time."""
+    import torch
+
+    importlib.import_module("labelnoise.bench.runner")
+    importlib.import_module("sklearn.metrics")
+    torch.optim.SGD([torch.zeros(1)])
+
+
 class Trainer:
     """Lives in the worker, and keeps the dataset that its jobs are about."""
 
@@ -33,15 +42,7 @@ class Trainer:
         keep_freed_memory()
         for plugin in plugins:
             plugin.load()
-        self.warm_up()
-
-    def warm_up(self) -> None:
-        import torch
-
-        # These, and the first optimiser, import a great deal, which would add seconds to the first run's time.
-        importlib.import_module("labelnoise.bench.runner")
-        importlib.import_module("sklearn.metrics")
-        torch.optim.SGD([torch.zeros(1)])
+        _import_ahead()
 
     def train(self, job: "Job", dataset: Dataset | None) -> "Run | Failure":
         from labelnoise.bench.runner import run_job
@@ -94,7 +95,7 @@ class InProcessWorker:
 
     def __init__(self) -> None:
         self._trainer = Trainer()
-        self._trainer.warm_up()  # the plug-ins are loaded here already
+        _import_ahead()  # the plug-ins are loaded here already
         self.started = done(None)
 
     def train(self, job: "Job", dataset: Dataset | None) -> "Future[Run | Failure]":
