@@ -87,5 +87,11 @@ def sample_result(suspicion: Mapping[int, float], is_wrong: Mapping[int, bool], 
             "are no random sample. Check the rest."
         )
         return SampleResult(size, checked, None, tuple(notes))
+    if checked == wrong:
+        notes.append(
+            "No sampled row is marked as right, as when a sheet is cut down to its corrections. Give back the whole "
+            "sheet."
+        )
+        return SampleResult(size, checked, None, tuple(notes))
     notes.append("The rate holds only if those rows are no more often wrong, or right, than the checked ones.")
     return SampleResult(size, checked, exact_rate(wrong, checked), tuple(notes))
