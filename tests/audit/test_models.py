@@ -52,7 +52,7 @@ def test_methods_are_scored_on_unseen_texts_and_the_best_is_saved_from_all_label
     assert len(final.noisy.train.rows) == choice.train_rows == 540
     assert "unlabelled" not in everything.train.texts
 
-    model = load_model(choice.folder)
+    model = load_model(tmp_path / "model")
     curve = next(run.curve for job, _, run in trials if job.method.name == choice.chosen)
     assert model.description.training.epoch == 1 + np.argmax([epoch.val_acc for epoch in curve])
     assert model.description.text_columns == ["Body"]

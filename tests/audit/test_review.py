@@ -1,13 +1,13 @@
 import json
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import openpyxl
 import pandas as pd
 import pytest
 
 from labelnoise import audit_file
+from labelnoise.audit.summary import ModelChoice
 from tests.audit.tickets import HEADER, WRONG, load, save, save_sheet, scripted_findings, tickets, true_label
 
 FROZEN = Path(__file__).parent / "frozen" / "format-1"
@@ -85,6 +85,15 @@ def test_deleted_and_unsure_rows_never_count_as_right(sheet, review):
     kept = [record for record in sheet if record["row"] != str(first)]
     assert "0.0% (0 of 10;" in review(kept, {second: "unsure"}, "--blank-is-right").out
     assert cleaned() == tickets()
+
+
+def test_a_sheet_cut_down_to_its_corrections_gives_no_rate(sheet, review):
+    answers = {row: other_label(sheet, row) for row in sampled(sheet)[:3]}
+    kept = [record for record in sheet if int(record["row"]) in answers]
+    for flags in ([], ["--blank-is-right"]):
+        shown = review(kept, answers, *flags).out
+        assert "none yet" in shown
+        assert "within 5.5% to 100.0%" in shown  # the lower limit of 3 in 12, and the upper one of 12
 
 
 def test_the_sheet_cannot_add_rows_to_the_sample(sheet, review):
@@ -253,7 +262,7 @@ def test_the_model_is_trained_again_only_for_other_labels_and_says_which_it_has(
     def choose_model(texts, labels, classes, name, backbone, folder, **options):
         folder.mkdir(exist_ok=True)
         trained.append(classes[labels[3]])
-        return SimpleNamespace(candidates=(), chosen="ce", reason="", caveats=(), train_rows=60, held_out_rows=0)
+        return ModelChoice(candidates=(), chosen="ce", reason="", caveats=(), train_rows=60, held_out_rows=0)
 
     def with_model(*flags):
         return bench("audit", "tickets.csv", "--out", "out", "--backbone", "bow", *flags).out

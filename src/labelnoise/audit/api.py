@@ -15,7 +15,7 @@ from labelnoise.audit.returned import Answers, read_answers
 from labelnoise.audit.sample import Rate, draw_sample, sample_result
 from labelnoise.audit.sheet import review_sheet, workbook_bytes
 from labelnoise.audit.source import Source, read_source
-from labelnoise.audit.summary import ModelComparison, Options, ReviewCounts, Summary, load_summary, summarise
+from labelnoise.audit.summary import Options, ReviewCounts, Summary, load_summary, summarise
 from labelnoise.bench.catalogue import Catalogue
 from labelnoise.bench.settings import load_settings
 from labelnoise.datasets.dataset import NO_CLASS
@@ -93,7 +93,7 @@ def audit_file(
     summary = summarise(source, findings, sheet, options)
     folder.write({SHEET: csv_bytes(sheet), WORKBOOK: workbook_bytes(sheet, source.classes), **_pages(summary)})
     if model:
-        summary = _with_model(summary, source, name, network, folder)
+        summary = _with_model(summary, source, network, folder)
     return Audit(sheet, summary, folder.path)
 
 
@@ -139,14 +139,13 @@ def apply_review(
 
     if retrain:
         logger.info("Training the model again, on the corrected labels")
-        name = summary.options.backbone
         try:
-            network = _ready_backbone(name, summary.options.language, config)
+            network = _ready_backbone(summary.options.backbone, summary.options.language, config)
         except UserError as error:
             raise UserError(
                 f"{folder.path / CLEANED} is written, but the model was not trained again: {error}"
             ) from error
-        summary = _with_model(summary, corrected, name, network, folder)
+        summary = _with_model(summary, corrected, network, folder)
     return Review(cleaned, counts.sample.rate, summary, folder.path)
 
 
@@ -172,12 +171,12 @@ def _pages(summary: Summary) -> dict[str, bytes]:
     return {RECORD: summary.model_dump_json(indent=1).encode(), REPORT: render_report(summary).encode()}
 
 
-def _with_model(summary: Summary, source: Source, name: str, backbone: "Backbone", folder: Folder) -> Summary:
+def _with_model(summary: Summary, source: Source, backbone: "Backbone", folder: Folder) -> Summary:
     from labelnoise.audit.models import choose_model
 
     try:
         choice = choose_model(
-            source.texts, source.labels, list(source.classes), name, backbone, folder.path / MODEL,
+            source.texts, source.labels, source.classes, summary.options.backbone, backbone, folder.path / MODEL,
             seed=summary.options.seed, text_columns=source.columns.text,
         )  # fmt: skip
     except Exception as error:  # whatever it was, the sheet and the report are worth having
@@ -186,7 +185,7 @@ def _with_model(summary: Summary, source: Source, name: str, backbone: "Backbone
         logger.warning("No new model was saved. %s", reason)
         summary = summary.model_copy(update={"model_failure": reason})
     else:
-        saved = ModelComparison.model_validate(choice).model_copy(update={"data_hash": source.data_hash})
+        saved = choice.model_copy(update={"data_hash": source.data_hash})
         summary = summary.model_copy(update={"model": saved, "model_failure": ""})
     folder.write(_pages(summary))
     return summary

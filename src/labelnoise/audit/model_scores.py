@@ -1,11 +1,11 @@
 """Macro-F1 on held-out noisy labels: how uncertain it is, and when it misleads."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from labelnoise.audit.summary import Candidate
 from labelnoise.bench.evaluation import macro_f1
 from labelnoise.datasets.dataset import Labels, Rows
 from labelnoise.datasets.splits import text_groups
@@ -15,19 +15,6 @@ _RESAMPLES = 1000
 _RARE = 10
 """Held-out rows of a class, below which one row moves its F1 by several points."""
 _NAMES_SHOWN = 5
-
-
-@dataclass(frozen=True)
-class Candidate:
-    method: str
-    macro_f1: float
-    """Against the held-out rows' given labels, wrong ones included."""
-    interval: tuple[float, float]
-    """95%, from resampling the held-out texts."""
-    gain: float
-    """`macro_f1` less that of `ce`."""
-    gain_interval: tuple[float, float]
-    """95%, from the same resamples for both methods."""
 
 
 def compare(predictions: Mapping[str, Labels], held: Rows, seed: int) -> tuple[tuple[Candidate, ...], list[str]]:
@@ -45,11 +32,11 @@ def compare(predictions: Mapping[str, Labels], held: Rows, seed: int) -> tuple[t
     control, ranked = next(iter(scores)), sorted(scores, key=lambda method: -scores[method])
     candidates = tuple(
         Candidate(
-            method,
-            scores[method],
-            _interval(resampled[method]),
-            scores[method] - scores[control],
-            _interval(resampled[method] - resampled[control]),
+            method=method,
+            macro_f1=scores[method],
+            interval=_interval(resampled[method]),
+            gain=scores[method] - scores[control],
+            gain_interval=_interval(resampled[method] - resampled[control]),
         )
         for method in ranked
     )

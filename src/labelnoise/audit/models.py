@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from labelnoise.audit.model_scores import Candidate, caveats, compare
+from labelnoise.audit.model_scores import caveats, compare
+from labelnoise.audit.summary import ModelChoice
 from labelnoise.backbones.base import Backbone
 from labelnoise.backbones.inputs import Inputs, take
 from labelnoise.backbones.learner import Learner
@@ -29,8 +30,6 @@ from labelnoise.noise.spec import canonical
 from labelnoise.reports.selection import selected_epoch
 from labelnoise.store.records import Cell, Epoch, Run
 
-__all__ = ["Candidate", "ModelChoice", "choose_model"]
-
 logger = logging.getLogger(__name__)
 
 METHODS = ("ce", "elr", "sce", "confident-learning")
@@ -49,25 +48,10 @@ _SMALLEST_BATCH = 16
 _MOST_EPOCHS = 50
 
 
-@dataclass(frozen=True)
-class ModelChoice:
-    candidates: tuple[Candidate, ...]
-    """The highest macro-F1 first. Empty if the file is too small to compare methods on."""
-    chosen: str
-    reason: str
-    """One sentence on why `chosen` was."""
-    caveats: tuple[str, ...]
-    """Whole sentences on when this comparison can mislead."""
-    train_rows: int
-    """How many rows the saved model learnt from."""
-    held_out_rows: int
-    folder: Path
-
-
 def choose_model(
     texts: Sequence[str],
     labels: Labels,
-    classes: list[str],
+    classes: Sequence[str],
     backbone_name: str,
     backbone: Backbone,
     folder: Path,
@@ -113,7 +97,14 @@ def choose_model(
         "run_id": None,
     }
     keeper.save(folder, keeper.training(run).model_copy(update=facts), text_columns)
-    return ModelChoice(candidates, chosen, reason, warnings, len(rows), len(held) if candidates else 0, folder)
+    return ModelChoice(
+        candidates=candidates,
+        chosen=chosen,
+        reason=reason,
+        caveats=warnings,
+        train_rows=len(rows),
+        held_out_rows=len(held) if candidates else 0,
+    )
 
 
 def recipe_for(recipe: Recipe, rows: int) -> Recipe:

@@ -23,10 +23,11 @@ FORMAT = 1
 _SUSPECTS = 50
 _EXAMPLES = 20
 _EXCERPT = 400
+_LANGUAGES = {"en": "English", "zh": "Chinese", "other": "any language or a mix"}
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, from_attributes=True, ser_json_inf_nan="constants")
+    model_config = ConfigDict(frozen=True, ser_json_inf_nan="constants")
 
 
 class Options(_Part):
@@ -38,9 +39,7 @@ class Options(_Part):
     seed: int
 
     def describe(self) -> str:
-        language = {"en": "English", "zh": "Chinese", "other": "any language or a mix"}.get(
-            self.language, self.language
-        )
+        language = _LANGUAGES.get(self.language, self.language)
         encoder = f" ({self.encoder}, for {language})" if self.encoder else ""
         return f"the backbone {self.backbone}{encoder}{', thoroughly' if self.thorough else ''}"
 
@@ -75,20 +74,28 @@ class Conflict(_Part):
     """Under each label."""
 
 
-class Compared(_Part):
+class Candidate(_Part):
     method: str
     macro_f1: float
+    """Against the held-out rows' given labels, wrong ones included."""
     interval: tuple[float, float]
+    """95%, from resampling the held-out texts."""
     gain: float
+    """`macro_f1` less that of `ce`."""
     gain_interval: tuple[float, float]
+    """95%, from the same resamples for both methods."""
 
 
-class ModelComparison(_Part):
-    candidates: tuple[Compared, ...]
+class ModelChoice(_Part):
+    candidates: tuple[Candidate, ...]
+    """The highest macro-F1 first. Empty if the file is too small to compare methods on."""
     chosen: str
     reason: str
+    """One sentence on why `chosen` was."""
     caveats: tuple[str, ...]
+    """Whole sentences on when this comparison can mislead."""
     train_rows: int
+    """How many rows the saved model learnt from."""
     held_out_rows: int
     data_hash: str = ""
     """Of the texts and labels that it learnt from."""
@@ -128,7 +135,7 @@ class Summary(_Part):
     conflicts: list[Conflict]
     suspects: list[Example]
     without_label: list[Example]
-    model: ModelComparison | None = None
+    model: ModelChoice | None = None
     model_failure: str = ""
     review: ReviewCounts | None = None
     sample: dict[int, float]
