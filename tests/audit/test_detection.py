@@ -105,7 +105,6 @@ def test_unlabelled_and_empty_rows_get_a_suggestion_and_no_suspicion():
     assert not found.suspicion[240:].any()
     assert not found.flagged[240:].any()
     assert found.confusion.sum() == 242
-    np.testing.assert_allclose(found.probabilities.sum(1), 1)
 
 
 def test_texts_that_say_nothing_about_their_labels_are_not_judged(caplog):
@@ -131,7 +130,7 @@ def test_texts_that_say_nothing_about_their_labels_are_not_judged(caplog):
 def test_a_tiny_file_is_said_to_be_too_small(texts, labels):
     found = find(texts, labels, 2)
     assert found.too_small.all()
-    assert found.probabilities.shape == (len(texts), 2)
+    assert found.suggested.shape == (len(texts),)
     assert set(found.suggested) <= {0, 1}
     assert (found.flagged.sum(), found.suspicion.sum(), found.error_rate) == (0, 0, 0)
 

@@ -54,7 +54,6 @@ def scripted_findings(texts, labels, classes, backbone, *, thorough=False, seed=
     confusion = np.zeros((classes, classes), dtype=np.int64)
     np.add.at(confusion, (labels[known], suggested[known]), 1)
     return Findings(
-        probabilities=np.eye(classes)[suggested],
         suspicion=np.where(flagged, 0.9, known * rows / (2 * len(rows))),
         suggested=suggested,
         flagged=flagged,

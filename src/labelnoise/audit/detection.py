@@ -45,8 +45,6 @@ _LOWEST_THRESHOLD, _FLAGS_PER_ERROR = 0.25, 3
 class Findings:
     """The arrays about rows have one entry for each input row, in input order."""
 
-    probabilities: Floats
-    """Of each true class, from the text alone and out of fold, but for the thorough setting's fine-tuned model."""
     suspicion: Floats
     """From 0 to 1, and 0 for a row without a label or a text."""
     suggested: Labels
@@ -122,7 +120,6 @@ def _without_judgement(labels: Labels, classes: int) -> Findings:
     """What holds for rows about which nothing can be learnt."""
     counts = np.bincount(labels[labels != NO_CLASS], minlength=classes)
     return Findings(
-        probabilities=np.tile((counts + 1) / (counts + 1).sum(), (len(labels), 1)),
         suspicion=np.zeros(len(labels)),
         suggested=np.where(labels == NO_CLASS, counts.argmax(), labels),
         flagged=np.zeros(len(labels), dtype=bool),
@@ -162,7 +159,6 @@ def _judge(distinct: _DistinctTexts, flexible: Annotator, stiff: Annotator, unju
     flags[judged] = choose_flags(doubt[judged], 1 - (given * slips).sum(1)[judged], joint.sum() - joint.trace())
 
     return Findings(
-        probabilities=distinct.on_all_rows(unjudged.probabilities, np.exp(flexible.log_classes)[text_of_row]),
         suspicion=distinct.on_all_rows(unjudged.suspicion, doubt),
         suggested=distinct.on_all_rows(unjudged.suggested, (posterior - given * flags[:, None]).argmax(1)),
         flagged=distinct.on_all_rows(unjudged.flagged, flags),
