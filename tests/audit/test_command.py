@@ -36,6 +36,13 @@ def test_the_sheet_has_every_row_once_with_the_most_suspect_first(audit):
     assert re.search(r"Estimated wrong +8\.3%.*Flagged +5 rows", outcome.out, re.DOTALL)
 
 
+def test_paths_in_suggested_commands_are_quoted_for_the_shell(audit, bench):
+    command = ("audit", save("data(1).csv", [HEADER, *tickets()]), "--out", "q&a", "--backbone", "bow", "--no-model")
+    assert 'bench audit "data(1).csv" --out "q&a" --reviewed "q&a/review.xlsx"' in bench(*command).out
+    Path("q&a/review.csv").write_text("edited")
+    assert 'add --reviewed "q&a/review.csv".' in bench(*command).err
+
+
 def test_faults_in_the_data_are_noted_on_their_rows_and_in_the_report(audit):
     rows = tickets()
     rows[0][2], rows[1][2], rows[2][2], rows[4][2] = " delivery", "", "NULL", "退款"

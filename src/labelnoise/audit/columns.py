@@ -1,13 +1,13 @@
 """Finds the text, label and id columns of a table, or says which flags to pass."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
 import pandas as pd
 
+from labelnoise.audit.shell import quoted
 from labelnoise.datasets.labels import is_missing, label_key
 from labelnoise.datasets.tables import find_column
 from labelnoise.datasets.tables.columns import column_key
@@ -200,5 +200,4 @@ def _listing(columns: list[_Profile]) -> str:
 
 
 def _flags(flag: str, names: Sequence[str], between: str = " ") -> str:
-    # Double quotation marks work in every usual shell, Windows' included.
-    return between.join(f"{flag} {name}" if shlex.quote(name) == name else f'{flag} "{name}"' for name in names)
+    return between.join(f"{flag} {quoted(name)}" for name in names)

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from labelnoise.audit.shell import quoted
 from labelnoise.errors import UserError
-from labelnoise.files import atomic_path, file_sha256
+from labelnoise.files import atomic_path
+from labelnoise.hashing import file_sha256
 
 SHEET = "review.csv"
 WORKBOOK = "review.xlsx"
@@ -43,7 +45,7 @@ class Folder:
                 continue
             if not path.is_file() or file_sha256(path) not in written.get(name, ()):
                 why = "has been edited" if name in written else "was not written by an audit"
-                use = f" To apply it, add --reviewed {path}." if name in (SHEET, WORKBOOK) else ""
+                use = f" To apply it, add --reviewed {quoted(path)}." if name in (SHEET, WORKBOOK) else ""
                 raise UserError(
                     f"{path} {why}, and is never overwritten.{use} To go on, move it or choose another --out."
                 )

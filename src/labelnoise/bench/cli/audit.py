@@ -79,6 +79,7 @@ def audit(
 def _audited(summary: "Summary", file: Path, out: Path) -> Iterator[str]:
     from labelnoise.audit.folder import REPORT, SHEET, WORKBOOK
     from labelnoise.audit.sheet import RIGHT, verdict_words
+    from labelnoise.audit.shell import quoted
 
     yield f"{summary.file}: {counted(summary.rows, 'row')} in {len(summary.classes)} classes\n"
     if summary.error_rate is None:
@@ -107,7 +108,7 @@ def _audited(summary: "Summary", file: Path, out: Path) -> Iterator[str]:
     yield f"\nNext, check {rows}the flagged rows from the top."
     yield f"In corrected_label, write the right label, or {if_right} if it is right. Empty means not checked."
     yield "Then give back the sheet that you edited:"
-    yield f"  bench audit {_quoted(file)} --out {_quoted(out)} --reviewed {_quoted(out / WORKBOOK)}"
+    yield f"  bench audit {quoted(file)} --out {quoted(out)} --reviewed {quoted(out / WORKBOOK)}"
 
 
 def _reviewed(summary: "Summary", review: "ReviewCounts", out: Path) -> Iterator[str]:
@@ -151,7 +152,3 @@ def _fact(name: str, value: str) -> str:
 
 def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-
-
-def _quoted(path: Path) -> str:
-    return f'"{path}"' if " " in str(path) else str(path)
