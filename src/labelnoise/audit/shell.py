@@ -1,10 +1,15 @@
 """Names in the commands that an audit suggests."""
 
+import re
 import shlex
 from pathlib import Path
 
+_SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'[$`"!]|\\\\|\\$')
+
 
 def quoted(name: str | Path) -> str:
-    """In double quotation marks if it needs any, since those work in every usual shell, Windows' included."""
+    """Double quotation marks work in Windows' shells too, but would let a POSIX shell run a header such as `$(id)`."""
     word = str(name)
-    return word if shlex.quote(word) == word else f'"{word}"'
+    if shlex.quote(word) == word or _SPECIAL_IN_DOUBLE_QUOTES.search(word):
+        return shlex.quote(word)
+    return f'"{word}"'
