@@ -1,24 +1,17 @@
-"""Golden sets from the votes of a panel of models. A panel's file holds row numbers and votes, and no text."""
+"""The file of a panel of models, from which a golden set is rebuilt. It holds row numbers and votes, and no text."""
 
 import csv
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from labelnoise.datasets.dataset import Dataset, Labels, Rows
-from labelnoise.datasets.golden import Shares, Votes, tally, triage
+from labelnoise.datasets.golden import Votes, tally
 from labelnoise.errors import UserError
 from labelnoise.files import atomic_path
 
 HOTEL_VOTES = Path(__file__).with_name("panels") / "chnsenticorp-hotel.csv"
-
-
-def rebuild(hotel: Dataset) -> Dataset:
-    """The rows of `g-chnsenticorp-rebuilt`, which the catalogue names and marks as model-labelled."""
-    train, test, disputed = triage(read_panel(HOTEL_VOTES, hotel), Shares()).parts()
-    return replace(hotel, train=train, test=test, disputed=disputed)
 
 
 def write_panel(path: Path, dataset: Dataset, choices: Mapping[str, Labels]) -> None:

@@ -216,14 +216,17 @@ def _write_golden(result: "Triage", folder: Path, name: str, language: str | Non
     from labelnoise.datasets.golden import Category
     from labelnoise.datasets.tables import write_csv
 
-    votes, in_test = result.votes, result.votes.in_test
-    if not (result.kept & ~in_test).any():
+    classes = result.votes.classes
+    train, test, disputed = (
+        pd.DataFrame({"text": rows.texts, "label": [classes[label] for label in rows.labels]})
+        for rows in result.parts()
+    )
+    if train.empty:
         raise UserError("The votes leave no training rows, so nothing was written. Check the columns and thresholds.")
-    original = pd.DataFrame({"text": votes.rows.texts, "label": [votes.classes[label] for label in votes.rows.labels]})
-    corrected = original.assign(label=[votes.classes[label] for label in result.labels])
-    judged = original.assign(category=[Category(number).name.lower() for number in result.categories])
-    parts = {"train": corrected[result.kept & ~in_test], "test": corrected[result.kept & in_test]}
-    parts = {part: rows for part, rows in parts.items() if len(rows)} | {"disputed": judged[result.disputed]}
+    disputed["category"] = [Category(number).name.lower() for number in result.categories[result.disputed]]
+    parts = {"train": train, "test": test, "disputed": disputed}
+    if test.empty:
+        del parts["test"]
 
     folder.mkdir(parents=True, exist_ok=True)
     paths = {part: folder / f"{part}.csv" for part in parts}
@@ -231,7 +234,7 @@ def _write_golden(result: "Triage", folder: Path, name: str, language: str | Non
     for part, rows in parts.items():
         write_csv(rows, paths[part])
 
-    keys = {part: path.as_posix() for part, path in paths.items()} | {"classes": votes.classes, "language": language}
+    keys = {part: path.as_posix() for part, path in paths.items()} | {"classes": classes, "language": language}
     print_line(
         f"\nWrote {folder}. To use it, add this to bench.toml (paths count from that file):\n\n[datasets.{name}]"
     )

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 from labelnoise.datasets.dataset import Rows
 from labelnoise.datasets.downloads import Remote, github_url
+from labelnoise.datasets.golden import Shares, triage
+from labelnoise.datasets.rebuilt import HOTEL_VOTES, read_panel
 from labelnoise.datasets.sources.built_in import BuiltIn, Parts, as_labels, records, shuffled
 from labelnoise.datasets.splits import stratified_hold_out, take
 from labelnoise.hashing import random_stream
@@ -41,10 +43,7 @@ def _read_hotel() -> Parts:
 
 
 def _read_rebuilt() -> Parts:
-    from labelnoise.datasets.rebuilt import rebuild
-
-    golden = rebuild(HOTEL.load())
-    return Parts(golden.train, golden.test, golden.disputed)
+    return Parts(*triage(read_panel(HOTEL_VOTES, HOTEL.load()), Shares()).parts())
 
 
 CHNSENTICORP = BuiltIn(
