@@ -52,9 +52,9 @@ def cases(names):
 def test_counts_match_the_published_files(mirror, name):
     dataset = BUILT_IN[name].load()
     summary = summarise(dataset)
-    train = summary.train
+    class_counts = tuple(np.bincount(dataset.train.best_labels, minlength=len(dataset.classes)))
     wrong = (dataset.train.labels != dataset.train.best_labels).sum()
-    found = (train.gold_counts or train.class_counts, summary.test.rows, train.repeats, summary.overlap, wrong)
+    found = (class_counts, summary.test.rows, summary.train.repeats, summary.overlap, wrong)
     assert found == COUNTS[name]
 
 

@@ -14,7 +14,6 @@ class SplitSummary:
     rows: int
     class_counts: tuple[int, ...]
     """Of the given labels, in the order of the dataset's classes."""
-    gold_counts: tuple[int, ...] | None
     repeats: int
     """Rows whose exact text came earlier in the split."""
     conflicts: int
@@ -58,7 +57,6 @@ def _summarise_split(rows: Rows, classes: int) -> SplitSummary:
     return SplitSummary(
         rows=len(rows),
         class_counts=tuple(np.bincount(rows.labels, minlength=classes).tolist()),
-        gold_counts=None if rows.gold is None else tuple(np.bincount(rows.gold, minlength=classes).tolist()),
         repeats=len(rows) - len(labels_per_text),
         conflicts=int((labels_per_text > 1).sum()),
         wrong_share=None if rows.gold is None else float((rows.labels != rows.gold).mean()),

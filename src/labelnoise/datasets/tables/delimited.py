@@ -17,7 +17,7 @@ _SAMPLE_CHARACTERS = 1 << 20
 _SAMPLE_ROWS = 200
 
 
-def read_delimited(text: str, notes: list[str], max_rows: int | None = None) -> list[Line]:
+def read_delimited(text: str, notes: list[str], max_rows: int | None) -> list[Line]:
     csv.field_size_limit(MAX_BYTES)
     if declared := re.match(r'"?sep=(.)"?(?=[\r\n])', text):
         separator, text = declared[1], text[declared.end() :]

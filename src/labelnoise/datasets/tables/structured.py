@@ -51,7 +51,7 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield f"{prefix}{name}", value
 
 
-def read_json(text: str, max_rows: int | None = None) -> list[Line]:
+def read_json(text: str, max_rows: int | None) -> list[Line]:
     values = list(islice(_json_values(text), row_limit(max_rows) + 1))
     records = _records_within(values[0]) if len(values) == 1 else values
     check_size(rows=len(records), max_rows=max_rows)
@@ -101,7 +101,7 @@ def _records_within(document: object) -> list[Any]:
     return [document]
 
 
-def read_parquet(raw: bytes, max_rows: int | None = None) -> list[Line]:
+def read_parquet(raw: bytes, max_rows: int | None) -> list[Line]:
     import pyarrow
     import pyarrow.parquet
 

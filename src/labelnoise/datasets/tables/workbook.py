@@ -15,7 +15,7 @@ from labelnoise.errors import UserError
 _FORMULA_TAG = re.compile(rb"<(\w+:)?f[ >]")
 
 
-def read_workbook(raw: bytes, expected: Expected, notes: list[str], max_rows: int | None = None) -> list[Line]:
+def read_workbook(raw: bytes, expected: Expected, notes: list[str], max_rows: int | None) -> list[Line]:
     """The one visible sheet that holds data, or else the one with the expected columns."""
     try:
         # The warnings are about styles, which do not matter here.
