@@ -49,10 +49,8 @@ class Plugin:
             place = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else self.module
             raise UserError(f"A plug-in failed to load ({place}): {type(error).__name__}: {error}") from error
         for home in {cls.__module__ for cls in named_subclasses(module, object)}:
-            trees = sorted(
-                ast.unparse(_parse(source)) for source in (self.sources or _installed_sources(home)).values()
-            )
-            if vars(sys.modules[home]).setdefault("__source_hash__", fingerprint(trees)) != fingerprint(trees):
+            source_hash = _source_hash(self.sources or _installed_sources(home))
+            if vars(sys.modules[home]).setdefault("__source_hash__", source_hash) != source_hash:
                 raise UserError(f"The plug-in {home} has changed since it was imported. Restart Python to use it.")
         return module
 
@@ -84,6 +82,11 @@ def version_of(cls: type) -> str:
     if vars(cls).get("version") is None:
         versions.insert(0, getattr(sys.modules.get(cls.__module__), "__source_hash__", "unversioned"))
     return "+".join(versions)
+
+
+def _source_hash(sources: dict[str, Source]) -> str:
+    """Of the syntax trees, so that comments and layout do not count."""
+    return fingerprint(sorted(ast.unparse(_parse(source)) for source in sources.values()))
 
 
 def _installed_sources(module: str) -> dict[str, Source]:

@@ -69,7 +69,7 @@ def _votes(frame: pd.DataFrame, layout: VoteLayout) -> Votes:
     labels = _one_each(items, ["" if is_missing(cell) else cell for cell in frame[label]], label, is_label=True)
     if not layout.classes:
         check_is_label_column(labels, label)
-    classes = find_classes(labels) if not layout.classes else tuple(layout.classes)
+    classes = tuple(layout.classes) or find_classes(labels)
     if len(set(map(label_key, classes))) < max(2, len(classes)):
         raise UserError(f"it needs two or more different classes, not {', '.join(classes)}. List them with --class.")
 
@@ -79,7 +79,7 @@ def _votes(frame: pd.DataFrame, layout: VoteLayout) -> Votes:
     cast = choices >= 0
     if not cast.any():
         raise UserError(f"there are no votes in {', '.join(columns)}. Name the right columns with --vote.")
-    _encode(frame[label].tolist(), classes, label)
+    _encode(frame[label].tolist(), classes, label)  # So that an unknown label is reported by its row, not its item.
     rows = Rows(_one_each(items, texts, text), _encode(labels, classes, label))
     counts = tally(items[cast.nonzero()[0]], choices[cast], len(rows), len(classes))
     return Votes(classes, rows, counts, _in_test(frame, items))
@@ -119,7 +119,7 @@ def _items(frame: pd.DataFrame, layout: VoteLayout, texts: list[str], is_long: b
     if blank := [row for row, key in enumerate(keys, 1) if not key]:
         raise UserError(f"there is no {named_by or 'text'} in {listed(blank, 'data row')}. Give each vote its item's.")
     items = text_groups(keys)
-    if named_by and not layout.id and len(set(keys)) == len(keys) > 2 * len(set(texts)) - 1:
+    if named_by and not layout.id and len(set(keys)) == len(keys) >= 2 * len(set(texts)):
         raise UserError(f"'{named_by}' seems to number the votes. Name the column that tells items apart with --id.")
 
     voter = _column(frame, layout.annotator, "--annotator") if layout.annotator else None

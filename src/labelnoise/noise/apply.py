@@ -50,11 +50,12 @@ def apply_noise(
     )
 
     confusion = None if train.true is None else _confusion(train.true, train.given, size)
+    realised = None if confusion is None else _row_shares(confusion)
     return NoisyData(
         train=train,
         validation=checked,
         extra_texts=[text for pool in pools for text in pool.texts],
-        transition=drawn_from if has_matrix else None if confusion is None else _row_shares(confusion),
+        transition=drawn_from if has_matrix else realised,
         instance_dependent=bool(spec.mixture.by_text),
         identifiable=identifiable,
         labels_hash=fingerprint(train.rows, train.given, checked.rows, checked.given, [p.texts_hash for p in pools]),

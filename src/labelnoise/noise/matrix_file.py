@@ -14,7 +14,6 @@ from labelnoise.noise.base import ClassNoise, Matrix
 
 _NUMBER = re.compile(r"\+?((?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d{1,2})?)\s*(%?)")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_REPEATED_NAME = re.compile(r" ?\(column \d+\)$")
 
 
 class MatrixNoise(ClassNoise):
@@ -48,9 +47,10 @@ class MatrixNoise(ClassNoise):
     def _matrix(self) -> tuple[list[str] | None, Matrix]:
         """The classes if the file names them, and rows that sum to 1, or to 0 for a class that has no counts."""
         from labelnoise.datasets.tables import read_table
+        from labelnoise.datasets.tables.layout import header_as_typed
 
         frame = read_table(self._path)
-        header = [_REPEATED_NAME.sub("", name) for name in frame.columns]
+        header = list(map(header_as_typed, frame.columns))
         try:
             names, cells = _square(header, frame.to_numpy().tolist())
             values = _numbers(cells)

@@ -3,7 +3,7 @@
 import logging
 import math
 import re
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -85,32 +85,30 @@ class CorpusNoise(White):
     def __init__(self, name: str, path: Path) -> None:
         self.name = name
         self._path = path
-        self._text = ""
 
     def corpus(self, dataset: Dataset) -> str:
-        return self._read()
+        return self._text
 
     def check(self, dataset: Dataset) -> None:
-        self._read()
+        self.corpus(dataset)
 
     def content_hash(self) -> str:
-        return fingerprint(self._read())
+        return fingerprint(self._text)
 
-    def _read(self) -> str:
-        if not self._text:
-            try:
-                content = self._path.read_bytes()
-                text = _body(content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
-            except OSError as error:
-                raise UserError(
-                    f"Cannot read {self._path}: {error.strerror}. Correct `corpus` under [noise.{self.name}]."
-                ) from error
-            except UnicodeDecodeError as error:
-                raise UserError(f"{self._path} is not UTF-8 text. Save it as plain text in UTF-8.") from error
-            if (words := len(_WORD.findall(text))) < LONGEST:
-                raise UserError(f"{self._path} has {words} words. Noise '{self.name}' needs {LONGEST} or more.")
-            self._text = text
-        return self._text
+    @cached_property
+    def _text(self) -> str:
+        try:
+            content = self._path.read_bytes()
+            text = _body(content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+        except OSError as error:
+            raise UserError(
+                f"Cannot read {self._path}: {error.strerror}. Correct `corpus` under [noise.{self.name}]."
+            ) from error
+        except UnicodeDecodeError as error:
+            raise UserError(f"{self._path} is not UTF-8 text. Save it as plain text in UTF-8.") from error
+        if (words := len(_WORD.findall(text))) < LONGEST:
+            raise UserError(f"{self._path} has {words} words. Noise '{self.name}' needs {LONGEST} or more.")
+        return text
 
 
 def _body(text: str) -> str:

@@ -9,6 +9,7 @@ from typer import Argument, Option, Typer
 from labelnoise.bench.cli import golden
 from labelnoise.bench.cli.data_output import Force, check_free, print_columns, print_line
 from labelnoise.bench.cli.options import Config, Database
+from labelnoise.errors import UserError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -86,7 +87,6 @@ def corrupt(
     from labelnoise.bench.catalogue import Catalogue
     from labelnoise.bench.settings import database_path, load_settings
     from labelnoise.datasets.tables import write_csv
-    from labelnoise.errors import UserError
     from labelnoise.noise.apply import apply_noise
     from labelnoise.noise.names import normal_name
     from labelnoise.noise.spec import canonical
