@@ -11,6 +11,7 @@ class UserError(Exception):
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> UserError:
     """The error for a misspelt name, with the nearest known one."""
     choices = sorted(known)
-    nearest = get_close_matches(name.lower(), choices, n=1)
-    hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    spellings = {choice.lower(): choice for choice in choices}
+    nearest = get_close_matches(name.lower(), spellings, n=1)
+    hint = f" Did you mean '{spellings[nearest[0]]}'?" if nearest else ""
     return UserError(f"Unknown {kind} '{name}'.{hint} Choose from: {', '.join(choices) or '(there are none)'}.")

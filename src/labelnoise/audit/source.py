@@ -12,11 +12,11 @@ import pandas as pd
 
 from labelnoise.audit.columns import Columns, expected_columns, find_columns, unused_texts
 from labelnoise.datasets.dataset import NO_CLASS, Labels
-from labelnoise.datasets.from_files import joined_text
 from labelnoise.datasets.labels import check_is_label_column, find_classes, is_missing, label_key
 from labelnoise.datasets.splits import text_groups
 from labelnoise.datasets.tables import read_table
 from labelnoise.datasets.tables.layout import listed
+from labelnoise.datasets.texts import joined_texts
 from labelnoise.errors import UserError
 from labelnoise.hashing import fingerprint
 from labelnoise.store.printing import counted
@@ -88,7 +88,7 @@ def read_source(
 
 
 def _source(path: Path, frame: pd.DataFrame, columns: Columns, declared: Sequence[str]) -> Source:
-    texts = [joined_text(*cells) for cells in zip(*(frame[name].tolist() for name in columns.text), strict=True)]
+    texts = joined_texts(frame, columns.text)
     if not any(texts):
         raise UserError(f"the column '{columns.text[0]}' is empty. Name another with --text.")
     cells = frame[columns.label].tolist()

@@ -13,6 +13,7 @@ from labelnoise.datasets.splits import stratified_hold_out, take
 from labelnoise.datasets.tables import find_column, read_table
 from labelnoise.datasets.tables.columns import column_key
 from labelnoise.datasets.tables.layout import listed
+from labelnoise.datasets.texts import joined_texts
 from labelnoise.datasets.user import DatasetFiles
 from labelnoise.errors import UserError, unknown_name
 from labelnoise.hashing import random_stream
@@ -76,7 +77,7 @@ def _read_file(name: str, path: Path, files: DatasetFiles, is_train: bool) -> _F
     if label in text_columns or gold in text_columns:
         raise UserError(f"[datasets.{name}] uses a label column as text too, which would give the answer away.")
 
-    texts = [joined_text(*cells) for cells in zip(*(frame[column].tolist() for column in text_columns), strict=True)]
+    texts = joined_texts(frame, text_columns)
     if empty := [row for row, text in enumerate(texts, 1) if not text]:
         if len(empty) == len(texts):
             raise UserError(f"{path}: the column '{text_columns[0]}' is empty. Name another in [datasets.{name}].")
@@ -84,12 +85,6 @@ def _read_file(name: str, path: Path, files: DatasetFiles, is_train: bool) -> _F
     return _File(
         texts, _Column(path, label, frame[label].tolist()), _Column(path, gold, frame[gold].tolist()) if gold else None
     )
-
-
-def joined_text(*cells: str) -> str:
-    """Padding and the kinds of space and line end depend on how a file was saved, so they must not change the data."""
-    text = " ".join(filter(None, (cell.replace("\0", "").strip() for cell in cells)))
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
 
 
 def _classes(name: str, files: DatasetFiles, read: list[_File]) -> tuple[str, ...]:

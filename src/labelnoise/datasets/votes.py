@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from labelnoise.datasets.dataset import Labels, Rows
-from labelnoise.datasets.from_files import joined_text
 from labelnoise.datasets.golden import Mask, Votes, tally
 from labelnoise.datasets.labels import check_is_label_column, find_classes, is_missing, label_key
 from labelnoise.datasets.sources.polarity import POLARITY, crowd_votes
@@ -18,6 +17,7 @@ from labelnoise.datasets.splits import text_groups
 from labelnoise.datasets.tables import find_column, read_table
 from labelnoise.datasets.tables.columns import column_key
 from labelnoise.datasets.tables.layout import listed
+from labelnoise.datasets.texts import joined_text
 from labelnoise.errors import UserError, unknown_name
 
 log = logging.getLogger(__name__)

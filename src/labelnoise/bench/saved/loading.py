@@ -23,7 +23,7 @@ from labelnoise.bench.catalogue import Catalogue
 from labelnoise.bench.saved.description import WEIGHTS, Description, check_files, damaged, read_description
 from labelnoise.bench.saved.encoders import find_encoder
 from labelnoise.bench.settings import load_settings
-from labelnoise.datasets.from_files import joined_text
+from labelnoise.datasets.texts import joined_text
 from labelnoise.errors import UserError
 from labelnoise.plugins import version_of
 

@@ -26,7 +26,7 @@ from labelnoise.bench.saved.destination import atomic_folder
 from labelnoise.bench.saved.encoders import write_encoder
 from labelnoise.bench.saved.loading import restore
 from labelnoise.datasets.dataset import Dataset
-from labelnoise.datasets.from_files import joined_text
+from labelnoise.datasets.texts import joined_text
 from labelnoise.errors import UserError
 from labelnoise.hashing import file_sha256
 from labelnoise.methods.toolkit.base import Checkpoint

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from labelnoise.datasets.from_files import joined_text
 from labelnoise.datasets.tables import find_column, limits, read_table
 from labelnoise.datasets.tables.columns import column_key
 from labelnoise.datasets.tables.delimited import SEPARATORS
 from labelnoise.datasets.tables.encoding import decode
 from labelnoise.datasets.tables.layout import listed
 from labelnoise.datasets.tables.read import read_content
+from labelnoise.datasets.texts import joined_texts
 from labelnoise.errors import UserError
 
 logger = logging.getLogger(__name__)
@@ -88,7 +88,7 @@ def _refuse_table(path: Path, lines: list[str]) -> None:
 
 
 def _with_texts(path: Path, table: pd.DataFrame, columns: list[str]) -> NewTexts:
-    texts = [joined_text(*cells) for cells in zip(*(table[column].tolist() for column in columns), strict=True)]
+    texts = joined_texts(table, columns)
     if empty := [row for row, text in enumerate(texts, 1) if not text]:
         logger.warning("%s: no text in %s, so the prediction there is a guess.", _name(path), listed(empty, "data row"))
     return NewTexts(table, texts)
