@@ -123,16 +123,16 @@ def epoch_axis(axes: Axes, last: float) -> None:
 
 def point(marker: str, colour: str) -> dict[str, Any]:
     """Keywords for `plot` that mark one point. Shapes differ in size, so that those on one spot all show."""
-    size = {"*": 10, "D": 5.5, "s": 5.5}.get(marker, 4.2)
-    edge = {"markeredgecolor": BLACK, "markeredgewidth": 0.4}
     return {
         "marker": marker,
         "color": colour,
-        "markersize": size,
+        "markersize": {"*": 10, "D": 5.5, "s": 5.5}.get(marker, 4.2),
+        "markeredgecolor": BLACK,
+        "markeredgewidth": 0.4,
         "linestyle": "none",
         "clip_on": False,
         "zorder": 3,
-    } | edge
+    }
 
 
 def dot(values: Sequence[float]) -> str:
@@ -145,12 +145,12 @@ def below(axes: Axes) -> Transform:
     return axes.transAxes + ScaledTranslation(0, -0.37, axes.figure.dpi_scale_trans)
 
 
-def shared_legend(figure: Figure, columns: int = 3) -> None:
+def shared_legend(figure: Figure) -> None:
     entries: dict[str, Artist] = {}
     for axes in figure.axes:
         handles, names = axes.get_legend_handles_labels()
         entries |= dict(zip(names, handles, strict=True))
-    columns = columns if figure.get_figwidth() > COLUMN else 1
+    columns = 3 if figure.get_figwidth() > COLUMN else 1
     figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
     figure.set_figheight(figure.get_figheight() + (math.ceil(len(entries) / columns) - 1) * _LINE)
 

@@ -21,6 +21,10 @@ class Kind:
     grid: str
 
 
+def _any_run(run: Run) -> bool:
+    return True
+
+
 _PLAIN = "the method `adaptive` or `ce` and the probe `curves`"
 
 KINDS = {
@@ -34,8 +38,8 @@ KINDS = {
             f"flipped labels, known true ones and at most {transitions.MOST_CLASSES} classes",
             "figure-transitions",
         ),
-        Kind("memorisation", memorisation.draw_curves, "curves", bool, "the probe `curves`", "figure-memorisation"),
-        Kind("traces", memorisation.draw_traces, "traces", bool, "the probe `traces`", "figure-memorisation"),
+        Kind("memorisation", memorisation.draw_curves, "curves", _any_run, "the probe `curves`", "figure-memorisation"),
+        Kind("traces", memorisation.draw_traces, "traces", _any_run, "the probe `traces`", "figure-memorisation"),
         Kind("ratio", warmup.draw_ratio, "curves", warmup.suits, _PLAIN, "figure-warmup"),
         Kind("stopping", warmup.draw_stopping, "curves", warmup.suits, _PLAIN, "figure-warmup"),
         Kind(
