@@ -12,8 +12,8 @@ from labelnoise.errors import UserError, unknown_name
 from labelnoise.noise.names import normal_name
 from labelnoise.reports.papers.catalogue import table_named
 from labelnoise.reports.papers.choice import Choice
-from labelnoise.reports.papers.layout import SEEDS, VALIDATION, Corpus, Place, percent
-from labelnoise.reports.results import group
+from labelnoise.reports.papers.layout import SEEDS, VALIDATION, Corpus, Place
+from labelnoise.reports.results import group, percent
 
 if TYPE_CHECKING:
     from labelnoise.bench.catalogue import Catalogue

@@ -26,6 +26,15 @@ def join_floats(comment: str, floats: Iterable[str]) -> str:
     return "\n".join(lines)
 
 
+def tabular_row(cells: Iterable[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def braced(label: str) -> str:
+    """A row's label. The braces keep a leading [ or * from becoming an argument of the line break before it."""
+    return "{" + escape(label) + "}" if label else ""
+
+
 def _floats(table: Table) -> Iterator[str]:
     def width(columns: list[Column]) -> int:
         return sum(
@@ -56,9 +65,9 @@ def _float(table: Table) -> str:
         r"\smallskip\footnotesize\setlength{\tabcolsep}{4pt}\renewcommand{\arraystretch}{1.15}",
         rf"\begin{{tabular}}{{l{'c' * len(table.columns)}}}",
         r"\toprule",
-        _row(["", *spans]),
+        tabular_row(["", *spans]),
         " ".join(rules),
-        _row(["Method", *(escape(column.level) for column in table.columns)]),
+        tabular_row(["Method", *(escape(column.level) for column in table.columns)]),
         *(line for measure in table.measures for line in _block(table, measure)),
         r"\bottomrule",
         r"\end{tabular}",
@@ -71,15 +80,10 @@ def _float(table: Table) -> str:
 
 def _block(table: Table, measure: Measure) -> Iterator[str]:
     yield r"\midrule"
-    yield _row([rf"\multicolumn{{{len(table.columns) + 1}}}{{l}}{{\emph{{{measure.title}}}}}"])
+    yield tabular_row([rf"\multicolumn{{{len(table.columns) + 1}}}{{l}}{{\emph{{{measure.title}}}}}"])
     for entrant in table.oracles:
         values = [_value(column.values.get((measure, entrant)), table.seeds) for column in table.columns]
-        # The braces keep a leading [ or * from becoming an argument of the line break before it.
-        yield _row(["{" + escape(table.row_label(entrant)) + "}", *values])
-
-
-def _row(cells: list[str]) -> str:
-    return " & ".join(cells) + r" \\"
+        yield tabular_row([braced(table.row_label(entrant)), *values])
 
 
 def _value(value: Value | None, usual_seeds: int) -> str:

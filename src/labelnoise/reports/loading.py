@@ -223,7 +223,6 @@ def _outcome(row: ViewRow, peak: float | None) -> Outcome:
         seconds=row.seconds,
         device=row.device,
         model=row.model,
-        method_version=row.method_version,
         params=row.params,
         confusion=row.confusion,
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from labelnoise.reports import escaping
+from labelnoise.reports.escaping import markdown as escape
 from labelnoise.reports.tables import Table, Value
 
 
@@ -10,25 +10,34 @@ def to_markdown(tables: Sequence[Table]) -> str:
     return "\n".join(map(_table, tables))
 
 
-def _table(table: Table) -> str:
-    escape = escaping.markdown
-    lines = [f"### {escape(table.title)}", "", escape(table.caption), ""]
-    headings = [escape(f"{column.condition.kind} {column.level}".strip()) for column in table.columns]
-    lines += [_row(["Measure", "Method", *headings]), _row([":--", ":--", *["--:"] * len(headings)])]
-    for measure in table.measures:
-        for entrant in table.oracles:
-            values = [_value(column.values.get((measure, entrant)), table.seeds) for column in table.columns]
-            lines.append(_row([measure.title, escape(table.row_label(entrant)), *values]))
-    lines += ["", *(f"- {escape(note)}" for note in table.notes("Bold", "Italic")), ""]
+def section(title: str, caption: str, body: Iterable[str], notes: Iterable[str]) -> str:
+    lines = [f"### {escape(title)}", "", escape(caption), "", *body, *(f"- {escape(note)}" for note in notes), ""]
     return "\n".join(lines)
 
 
-def _row(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+def pipe_table(corner: Sequence[str], headings: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    """Its lines, and a blank one. `corner` heads the rows' labels. The rows are Markdown already."""
+    header = [escape(text) for text in (*corner, *headings)]
+    alignment = [":--"] * len(corner) + ["--:"] * len(headings)
+    return [*(f"| {' | '.join(cells)} |" for cells in (header, alignment, *rows)), ""]
+
+
+def marked(number: str, best: bool, tied: bool) -> str:
+    return f"**{number}**" if best else f"*{number}*" if tied else number
+
+
+def _table(table: Table) -> str:
+    headings = [f"{column.condition.kind} {column.level}".strip() for column in table.columns]
+    rows = []
+    for measure in table.measures:
+        for entrant in table.oracles:
+            values = [_value(column.values.get((measure, entrant)), table.seeds) for column in table.columns]
+            rows.append([measure.title, escape(table.row_label(entrant)), *values])
+    body = pipe_table(["Measure", "Method"], headings, rows)
+    return section(table.title, table.caption, body, table.notes("Bold", "Italic"))
 
 
 def _value(value: Value | None, usual_seeds: int) -> str:
     if value is None:
         return "-"
-    mark = "**" if value.best else "*" if value.tied else ""
-    return f"{mark}{value.text}{mark} {value.count(usual_seeds)}".strip()
+    return f"{marked(value.text, value.best, value.tied)} {value.count(usual_seeds)}".strip()

@@ -1,5 +1,6 @@
 """The scores that a report can show, and the words that say how each one's epoch was chosen."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from labelnoise.errors import unknown_name
@@ -38,3 +39,7 @@ def measure_named(name: str) -> Measure:
     if name.lower() not in MEASURES:
         raise unknown_name("measure", name, MEASURES)
     return MEASURES[name.lower()]
+
+
+def measures_named(names: Iterable[str]) -> list[Measure]:
+    return list(dict.fromkeys(map(measure_named, names)))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeVar
 
+from labelnoise.errors import UserError
 from labelnoise.reports.measures import LAST, SELECTED, Measure
 
 BASELINE = "ce"
@@ -30,7 +31,7 @@ class Condition(NamedTuple):
 
     @property
     def level(self) -> str:
-        return f"{self.rate * 100:g}%" if self.rate else ""
+        return percent(self.rate) if self.rate else ""
 
     def __str__(self) -> str:
         return f"{self.kind} {self.level}".strip()
@@ -58,7 +59,6 @@ class Outcome:
     seconds: float
     device: str
     model: str
-    method_version: str
     params: str
     """JSON, as is `confusion`. Few reports need them, so they stay unparsed."""
     confusion: str | None
@@ -138,6 +138,12 @@ def default_measure(results: Iterable[Result]) -> Measure:
     return SELECTED if all(SELECTED.name in outcome.scores for outcome in outcomes(results)) else LAST
 
 
+def check_measures(results: Sequence[Result], measures: Iterable[Measure]) -> None:
+    for measure in measures:
+        if all(result.score(measure) is None for result in results):
+            raise UserError(f"None of these runs has the measure '{measure.name}': {measure.meaning}. Choose another.")
+
+
 def expected(results: Sequence[Result], key: Callable[[Result], Key]) -> list[Key]:
     """The keys that at least half of the methods were asked for. A stray run must not make the rest incomplete."""
     methods = len({result.method for result in results})
@@ -155,6 +161,10 @@ def changed_key(change: str) -> str:
 
 def recipe_changes(variant: str) -> list[str]:
     return [change for change in changes(variant) if changed_key(change) in RECIPE_KEYS]
+
+
+def percent(rate: float) -> str:
+    return f"{rate * 100:g}%"
 
 
 def label(name: str, details: Iterable[str]) -> str:

@@ -21,9 +21,8 @@ def cells_csv(tables: Sequence[Table]) -> str:
             for (measure, entrant), value in column.values.items():
                 runs = by_entrant[entrant]
                 first = runs[0]
-                mark = "best" if value.best else "tied" if value.tied else ""
                 row = [table.dataset, first.backbone, first.method, first.variant, *column.condition, int(first.tuned)]
-                row += [measure.name, value.mean, value.sd, value.seeds, value.wanted, value.lack or "complete", mark]
+                row += [measure.name, value.mean, value.sd, value.seeds, value.wanted, value.status, value.mark]
                 rows.append([*row, int(column.identifiable), "; ".join(oracle(runs)), "; ".join(caveats(runs))])
     return as_csv(header, rows)
 

@@ -47,6 +47,14 @@ class Value:
         return self.seeds < self.wanted
 
     @property
+    def status(self) -> str:
+        return self.lack or "complete"
+
+    @property
+    def mark(self) -> str:
+        return "best" if self.best else "tied" if self.tied else ""
+
+    @property
     def text(self) -> str:
         if self.mean is None:
             return self.lack
@@ -131,29 +139,35 @@ class Table:
         return entrant + (ORACLE_MARK if self.oracles[entrant] else "")
 
     def notes(self, best: str, tied: str) -> list[str]:
-        """What a reader needs under the table. `best` and `tied` name the format's marks."""
-        values = [value for column in self.columns for value in column.values.values()]
-        results = [result for column in self.columns for result in column.results]
-        notes = [f"{measure.title}: {measure.meaning}." for measure in self.measures]
-        if any(value.best or value.tied for value in values):
-            ties_text = f"{tied}: a tie, as the seeds cannot tell it from that (paired t test, Holm, 5%)."
-            tested = any(value.seeds >= MIN_SEEDS for value in values)
-            notes.append(f"{best}: highest mean. " + (ties_text if tested else "Too few seeds to test for ties."))
-        told = group(filter(self.oracles.get, self.oracles), lambda entrant: ", ".join(self.oracles[entrant]))
-        notes += [f"{ORACLE_MARK} Oracle ({what}): {', '.join(entrants)}." for what, entrants in told.items()]
-        if not all(column.identifiable for column in self.columns):
-            notes.append(f"{UNIDENTIFIABLE_MARK} Unidentifiable: a true class is outvoted, so no method is ranked.")
-        if any(value.incomplete and value.seeds for value in values):
-            notes.append("(finished/wanted seeds): incomplete, and not ranked.")
-        if any(result.status == "failed" for result in results):
-            notes.append("Some runs failed; bench status says why.")
-        if any(result.status == "outdated" for result in results):
-            notes.append("Outdated runs, made with other data, code or defaults than the newest here, are left out.")
-        if any(result.tuned for result in results):
-            notes.append("tuned: in each column, the variant with the best mean accuracy on noisy validation rows.")
-        renamed = {c.condition.noise: c.canonical.kind for c in self.columns if c.canonical.noise != c.condition.noise}
-        notes += [f"Here {asked} equals {canonical}: they share their runs." for asked, canonical in renamed.items()]
-        return notes
+        return table_notes(self.columns, self.measures, self.oracles, best, tied)
+
+
+def table_notes(
+    columns: list[Column], measures: list[Measure], oracles: dict[str, list[str]], best: str, tied: str
+) -> list[str]:
+    """What a reader needs under the table. `best` and `tied` name the format's marks."""
+    values = [value for column in columns for value in column.values.values()]
+    results = [result for column in columns for result in column.results]
+    notes = [f"{measure.title}: {measure.meaning}." for measure in measures]
+    if any(value.best or value.tied for value in values):
+        ties_text = f"{tied}: a tie, as the seeds cannot tell it from that (paired t test, Holm, 5%)."
+        tested = any(value.seeds >= MIN_SEEDS for value in values)
+        notes.append(f"{best}: highest mean. " + (ties_text if tested else "Too few seeds to test for ties."))
+    told = group(filter(oracles.get, oracles), lambda entrant: ", ".join(oracles[entrant]))
+    notes += [f"{ORACLE_MARK} Oracle ({what}): {', '.join(entrants)}." for what, entrants in told.items()]
+    if not all(column.identifiable for column in columns):
+        notes.append(f"{UNIDENTIFIABLE_MARK} Unidentifiable: a true class is outvoted, so no method is ranked.")
+    if any(value.incomplete and value.seeds for value in values):
+        notes.append("(finished/wanted seeds): incomplete, and not ranked.")
+    if any(result.status == "failed" for result in results):
+        notes.append("Some runs failed; bench status says why.")
+    if any(result.status == "outdated" for result in results):
+        notes.append("Outdated runs, made with other data, code or defaults than the newest here, are left out.")
+    if any(result.tuned for result in results):
+        notes.append("tuned: in each column, the variant with the best mean accuracy on noisy validation rows.")
+    renamed = {c.condition.noise: c.canonical.kind for c in columns if c.canonical.noise != c.condition.noise}
+    notes += [f"Here {asked} equals {canonical}: they share their runs." for asked, canonical in renamed.items()]
+    return notes
 
 
 def build_tables(results: Sequence[Result], measures: Sequence[Measure]) -> list[Table]:

@@ -15,7 +15,7 @@ from labelnoise.reports.layout import fold
 from labelnoise.reports.statistics import MIN_SEEDS
 from labelnoise.reports.tables import Column, Table, Value
 
-_GAP = 2
+GAP = 2
 _RULE_UNDER_HEAD = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
 _VERDICT_STYLES = {"win": "bold green", "loss": "bold red", "tie": "", "untested": "dim"}
 
@@ -30,22 +30,22 @@ def show_tables(tables: Sequence[Table], console: Console) -> None:
 def _show_table(table: Table, console: Console) -> None:
     labels = [Text("")]
     for measure in table.measures:
-        labels += [Text(measure.title, "bold"), *(_text(f"  {table.row_label(row)}") for row in table.oracles)]
+        labels += [Text(measure.title, "bold"), *(literal(f"  {table.row_label(row)}") for row in table.oracles)]
     room = console.width - _widest(labels)
     cells = {column.condition: _cells(table, column, " ± ") for column in table.columns}
 
     def width(columns: list[Column]) -> int:
-        return sum(_GAP + _widest(cells[column.condition]) for column in columns)
+        return sum(GAP + _widest(cells[column.condition]) for column in columns)
 
     if width(table.columns) > room:
         cells = {column.condition: _cells(table, column, "±") for column in table.columns}
-    console.print(_text(table.title, "bold"))
-    console.print(_text(table.caption))
+    console.print(literal(table.title, "bold"))
+    console.print(literal(table.caption))
     for part in fold(table.columns, width, room):
         _print_columns([labels, *(cells[column.condition] for column in part)], console)
     console.print()
     for note in table.notes("*", "~"):
-        console.print(_text(note, "dim"))
+        console.print(literal(note, "dim"))
 
 
 def _cells(table: Table, column: Column, plus_minus: str) -> list[Text]:
@@ -73,19 +73,19 @@ def _value(value: Value | None, usual_seeds: int, plus_minus: str) -> Text:
 def show_comparisons(comparisons: Sequence[Comparison], console: Console) -> None:
     for comparison in comparisons:
         first, second, measure = comparison.first, comparison.second, comparison.measure
-        console.print(_text(f"A = {first} against B = {second}, on {comparison.setup}", "bold"))
-        console.print(_text(f"{measure.title}: {measure.meaning}, in %."))
+        console.print(literal(f"A = {first} against B = {second}, on {comparison.setup}", "bold"))
+        console.print(literal(f"{measure.title}: {measure.meaning}, in %."))
         rows = [[Text(name) for name in ("cell", "seeds", "A", "B", "A - B", "p", "verdict", "detects")]]
         for dataset in dict.fromkeys(contrast.dataset for contrast in comparison.cells):
-            rows.append([_text(dataset, "bold"), *[Text("")] * 7])
+            rows.append([literal(dataset, "bold"), *[Text("")] * 7])
             rows += [_contrast(contrast) for contrast in comparison.cells if contrast.dataset == dataset]
         if comparison.overall:
             rows += [[Text("average", "bold"), *[Text("")] * 7], *map(_contrast, comparison.overall)]
         _print_columns([list(column) for column in zip(*rows, strict=True)], console, "right")
         console.print()
-        console.print(_text(_tally(comparison), "bold"))
+        console.print(literal(_tally(comparison), "bold"))
         for note in comparison.notes:
-            console.print(_text(note))
+            console.print(literal(note))
         console.print()
     console.print(
         Text(
@@ -122,8 +122,8 @@ def _tally(comparison: Comparison) -> str:
 def _print_columns(columns: list[list[Text]], console: Console, justify: JustifyMethod = "left") -> None:
     """Each column starts with its heading. What is wider than the console overflows it, and is never cut."""
     widths = [_widest(column) for column in columns]
-    grid = Grid(box=_RULE_UNDER_HEAD, show_edge=False, padding=(0, 0, 0, _GAP - 1), pad_edge=False)
-    grid.width = sum(widths) + _GAP * (len(widths) - 1)
+    grid = Grid(box=_RULE_UNDER_HEAD, show_edge=False, padding=(0, 0, 0, GAP - 1), pad_edge=False)
+    grid.width = sum(widths) + GAP * (len(widths) - 1)
     for number, column in enumerate(columns):
         grid.add_column(column[0], no_wrap=True, justify=justify if number else "left", vertical="bottom")
     for row in zip(*(column[1:] for column in columns), strict=True):
@@ -132,7 +132,8 @@ def _print_columns(columns: list[list[Text]], console: Console, justify: Justify
     console.print(grid, crop=False)
 
 
-def _text(text: str, style: str = "") -> Text:
+def literal(text: str, style: str = "") -> Text:
+    """Shown as it is: neither Rich's markup nor a control code in a name has any effect."""
     return Text(one_line(text), style)
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from labelnoise.bench.cli.options import Backbones, Config, Database, Datasets, Methods, Noises, Rates, Seeds
+from labelnoise.bench.cli.report import scope_of
 from labelnoise.errors import UserError, unknown_name
 
 if TYPE_CHECKING:
@@ -42,10 +43,9 @@ def figures(
 ) -> None:
     """Draw the papers' figures from the stored runs, for the lowest seed unless --seed names others."""
     from labelnoise.bench.settings import database_path
-    from labelnoise.noise.names import normal_name
     from labelnoise.reports.figures.catalogue import KINDS
     from labelnoise.reports.figures.writing import find_sheets, write_sheet
-    from labelnoise.reports.loading import Scope, load_results
+    from labelnoise.reports.loading import load_results
     from labelnoise.store.database import format_version
     from labelnoise.store.store import Store
 
@@ -56,10 +56,8 @@ def figures(
         raise UserError(f"{out} is a file. --out names the folder that the figures go to.")
     kinds = [KINDS[name] for name in dict.fromkeys(names or KINDS)]
     suffixes = list(dict.fromkeys(formats or [Format.PDF, Format.SVG]))
-    flags: dict[str, Collection[object] | None]
-    flags = {"dataset": dataset, "backbone": backbone, "method": method, "rate": rate, "seed": seed}
-    axes = {axis: values for axis, values in (flags | {"noise": list(map(normal_name, noise or ()))}).items() if values}
-    given = axes | {flag: [path] for flag, path in [("config", config), ("db", db)] if path}
+    scope = scope_of(grid, dataset=dataset, backbone=backbone, method=method, rate=rate, seed=seed, noise=noise)
+    given = scope.axes | {flag: [path] for flag, path in [("config", config), ("db", db)] if path}
     repeated = [word for flag, values in given.items() for value in values for word in (f"--{flag}", str(value))]
 
     database = database_path(config, db)
@@ -68,7 +66,7 @@ def figures(
     missing = []
     with Store(database) as store:
         try:
-            results = load_results(store, Scope(grid, axes))
+            results = load_results(store, scope)
         except UserError as error:
             raise UserError(f"{error}\n{_advice(kinds, repeated)}") from error
         for kind in kinds:

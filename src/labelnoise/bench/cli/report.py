@@ -22,7 +22,7 @@ from labelnoise.bench.cli.options import (
     grid_keys,
 )
 from labelnoise.errors import UserError
-from labelnoise.reports.measures import ACCURACY, MEASURES, measure_named
+from labelnoise.reports.measures import ACCURACY, MEASURES, measure_named, measures_named
 from labelnoise.store.printing import print_document
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ def report(
         overrides = grid_keys(dataset, backbone, method, noise, rate, seed) | parse_assignments(assignments or [])
         print_paper(database, PaperGrid(paper, overrides).choice, output, measure or (), published, grid)
         return
-    scope = _scope(grid, noise, rate, dataset=dataset, backbone=backbone, method=method, seed=seed)
+    scope = scope_of(grid, dataset=dataset, backbone=backbone, method=method, seed=seed, noise=noise, rate=rate)
     if html:
         write_leaderboard(database, out or LEADERBOARD, scope)
     else:
@@ -118,7 +118,8 @@ def compare(
     from labelnoise.reports.terminal import show_comparisons
 
     chosen = measure_named(measure) if measure else None
-    results = _load(database_path(config, db), _scope(grid, noise, rate, dataset=dataset, backbone=backbone, seed=seed))
+    database = database_path(config, db)
+    results = _load(database, scope_of(grid, dataset=dataset, backbone=backbone, seed=seed, noise=noise, rate=rate))
     show_comparisons(compare_methods(results, first, second, chosen), _console())
 
 
@@ -142,7 +143,7 @@ def print_paper(
     from labelnoise.reports.papers.page import lay_out
     from labelnoise.reports.papers.report import paper_tables
 
-    tables = paper_tables(database, choice, list(dict.fromkeys(map(measure_named, measures))), published, grid)
+    tables = paper_tables(database, choice, measures_named(measures), published, grid)
     if output == Format.CSV:
         print_document(sheets.to_csv(tables))
     elif output == Format.TABLE:
@@ -162,18 +163,14 @@ def write_leaderboard(database: Path, out: Path = LEADERBOARD, scope: "Scope | N
     print(f"Leaderboard: {out / 'index.html'}")
 
 
-def _scope(
-    grid: str | None, noise: list[str] | None, rate: list[float] | None, **others: Collection[object] | None
-) -> "Scope":
+def scope_of(grid: str | None, **flags: Collection[object] | None) -> "Scope":
+    """What the axis flags keep, with each noise under the name that it is stored by."""
+    from labelnoise.noise.names import normal_name
     from labelnoise.reports.loading import Scope
 
-    axes = {axis: values for axis, values in others.items() if values}
-    if noise:
-        from labelnoise.noise.names import normal_name
-
-        axes["noise"] = [normal_name(name) for name in noise]
-    if rate:
-        axes["rate"] = rate
+    axes = {axis: values for axis, values in flags.items() if values}
+    if "noise" in axes:
+        axes["noise"] = [normal_name(str(name)) for name in axes["noise"]]
     return Scope(grid, axes)
 
 
@@ -187,12 +184,11 @@ def _load(database: Path, scope: "Scope") -> list["Result"]:
 
 def _print(results: list["Result"], output: Format, names: Collection[str]) -> None:
     from labelnoise.reports import latex, markdown, sheets, terminal
+    from labelnoise.reports.results import check_measures
     from labelnoise.reports.tables import build_tables
 
-    measures = list(dict.fromkeys(map(measure_named, names)))
-    for measure in measures:
-        if all(result.score(measure) is None for result in results):
-            raise UserError(f"None of these runs has the measure '{measure.name}': {measure.meaning}. Choose another.")
+    measures = measures_named(names)
+    check_measures(results, measures)
     tables = build_tables(results, measures or ACCURACY)
     if output == Format.TABLE:
         terminal.show_tables(tables, _console())

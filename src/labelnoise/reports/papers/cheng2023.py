@@ -15,8 +15,8 @@ from labelnoise.reports.papers.layout import (
     Preset,
     Row,
     Twins,
-    percent,
 )
+from labelnoise.reports.results import percent
 
 TREC = Corpus("trec", "TREC", "bert")
 AGNEWS = Corpus("agnews", "AG News", "bert", stand_in="agnews-16k")

@@ -73,7 +73,7 @@ class Filled:
         return usual_seeds(self.contests)
 
 
-def fill(choice: Choice, filling: Filling, measures: Sequence[Measure] = (), with_published: bool = False) -> Filled:
+def fill(choice: Choice, filling: Filling, measures: Sequence[Measure], with_published: bool) -> Filled:
     table, measures = choice.table, list(measures or choice.table.measures)
     runs, timed_elsewhere = _on_one_machine(filling.runs) if MINUTES in measures else (filling.runs, 0)
     contests = {

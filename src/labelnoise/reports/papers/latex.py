@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from labelnoise.reports.escaping import latex as escape
-from labelnoise.reports.latex import join_floats
+from labelnoise.reports.latex import braced, join_floats, tabular_row
 from labelnoise.reports.layout import fold_groups
 from labelnoise.reports.papers.page import Block, Box, Page, Span, Strip
 
@@ -104,10 +104,8 @@ def _tabular(block: Block) -> str:
 
 
 def _row(names: Iterable[str], cells: Iterable[tuple[Span, str]]) -> str:
-    # The braces keep a leading [ or * from becoming an argument of the line break before it.
-    texts = ["{" + escape(name) + "}" if name else "" for name in names]
-    texts += [text if span.length == 1 else rf"\multicolumn{{{span.length}}}{{c}}{{{text}}}" for span, text in cells]
-    return " & ".join(texts) + r" \\"
+    texts = (text if span.length == 1 else rf"\multicolumn{{{span.length}}}{{c}}{{{text}}}" for span, text in cells)
+    return tabular_row([*map(braced, names), *texts])
 
 
 def _text(box: Box, strip: Strip) -> str:

@@ -184,7 +184,3 @@ class PaperTable:
         label = backbone if method == self.rows[0].method else f"{method}, {backbone}"
         extra = Row(label, method, backbone=backbone, extra=True)
         return next((row for row in self.rows if (row.method, row.backbone) == (method, backbone)), extra)
-
-
-def percent(rate: float) -> str:
-    return f"{rate * 100:g}%"

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from labelnoise.reports.measures import LAST
-from labelnoise.reports.papers.layout import Column, Corpus, Panel, PaperTable, Row, Twins, percent
+from labelnoise.reports.papers.layout import Column, Corpus, Panel, PaperTable, Row, Twins
+from labelnoise.reports.results import percent
 
 TREC = Corpus("trec", "TREC", "fnn")
 AGNEWS = Corpus("agnews", "AG News", "fnn", stand_in="agnews-16k")

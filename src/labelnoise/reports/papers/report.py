@@ -10,6 +10,7 @@ from labelnoise.reports.papers.choice import Choice
 from labelnoise.reports.papers.filled import Filled, fill
 from labelnoise.reports.papers.placing import place_runs
 from labelnoise.reports.papers.stored import Stored, load_stored
+from labelnoise.reports.results import check_measures, outcomes
 from labelnoise.store.database import format_version
 from labelnoise.store.store import Store
 
@@ -29,13 +30,10 @@ def paper_tables(
     if stored.results:
         _check_names(choice, stored)
     fillings, others = place_runs(choice, stored)
-    if results := [each.result for filling in fillings for each in filling.runs]:
-        for measure in measures:
-            if any(result.outcome for result in results) and all(result.score(measure) is None for result in results):
-                raise UserError(
-                    f"None of these runs has the measure '{measure.name}': {measure.meaning}. Choose another."
-                )
-    else:
+    results = [each.result for filling in fillings for each in filling.runs]
+    if outcomes(results):
+        check_measures(results, measures)
+    if not results:
         message = (
             f"No run in {database} fits this choice of {choice.table.name}. "
             "Train them by giving the same flags to `bench run`, or name another database with --db."

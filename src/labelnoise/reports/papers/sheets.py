@@ -45,10 +45,9 @@ def _cell(entry: Entry) -> list[object]:
 
 def _value(entry: Entry) -> list[object]:
     value, runs = entry.value or NOT_RUN, entry.results
-    status = (value.lack or "complete") if entry.value else "no such score"
-    mark = "best" if value.best else "tied" if value.tied else ""
+    status = value.status if entry.value else "no such score"
     identifiable = int(entry.identifiable) if outcomes(runs) else None
-    row = [value.mean, value.sd, value.seeds, value.wanted or None, status, mark, identifiable]
+    row = [value.mean, value.sd, value.seeds, value.wanted or None, status, value.mark, identifiable]
     return [*row, "; ".join(oracle(runs)), "; ".join(caveats(runs))]
 
 

@@ -50,7 +50,7 @@ def parsed(text: str) -> object:
     return text
 
 
-def load_stored(store: Store, choice: Choice, grid: str | None = None) -> Stored:
+def load_stored(store: Store, choice: Choice, grid: str | None) -> Stored:
     """With `grid`, only that grid's runs."""
     table = choice.table
     with store.reading() as connection:

@@ -6,9 +6,9 @@ from itertools import count, product
 from string import ascii_lowercase
 
 from labelnoise.reports.papers.filled import CANNOT_RUN, NOT_RUN, Entry, Filled
-from labelnoise.reports.papers.layout import MINUTES, percent
-from labelnoise.reports.results import caveats, group, label, oracle, outcomes
-from labelnoise.reports.tables import Table
+from labelnoise.reports.papers.layout import MINUTES
+from labelnoise.reports.results import caveats, group, label, oracle, outcomes, percent
+from labelnoise.reports.tables import table_notes
 
 _PAPERS_MODELS = {"bert": "bert-base-uncased", "bert-wwm": "hfl/chinese-bert-wwm-ext"}
 
@@ -76,7 +76,7 @@ class Notes:
         filled = self.filled
         results = [result for contest in filled.contests for result in contest.results]
         oracles = {method: oracle(runs) for method, runs in group(results, lambda result: result.method).items()}
-        notes = Table("", "", filled.measures, oracles, filled.contests, filled.seeds, []).notes(best, tied)
+        notes = table_notes(filled.contests, filled.measures, oracles, best, tied)
         notes += [*_gaps(filled), *_backbones_by_row(filled), *filled.table.notes]
         if filled.with_published:
             notes.append(
