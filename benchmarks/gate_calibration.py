@@ -34,11 +34,11 @@ from labelnoise.bench.gate.tolerance import GAUGES
 from labelnoise.bench.plan import Plan, PlannedRun, make_plan
 from labelnoise.bench.runner import train
 from labelnoise.bench.settings import load_settings
+from labelnoise.grouping import group
 from labelnoise.hashing import fingerprint, random_stream
 from labelnoise.methods.toolkit import task
 from labelnoise.noise.teacher import train_teacher
-from labelnoise.reports.results import group
-from labelnoise.store.printing import as_table
+from labelnoise.printing import as_table
 
 HERE = Path(__file__).parent
 COLUMNS = ["trial", "method", "noise", "seed", "last_acc", "detection_ap", "labels_hash"]

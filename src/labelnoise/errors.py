@@ -15,3 +15,8 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> UserError:
     nearest = get_close_matches(name.lower(), spellings, n=1)
     hint = f" Did you mean '{spellings[nearest[0]]}'?" if nearest else ""
     return UserError(f"Unknown {kind} '{name}'.{hint} Choose from: {', '.join(choices) or '(there are none)'}.")
+
+
+def first_line(error: BaseException) -> str:
+    """Libraries follow the cause with pages of detail."""
+    return str(error).strip().partition("\n")[0]

@@ -23,8 +23,8 @@ from labelnoise.datasets.language import shared_language
 from labelnoise.datasets.tables.layout import header_as_typed, listed
 from labelnoise.datasets.tables.spreadsheet_csv import csv_bytes
 from labelnoise.errors import UserError
+from labelnoise.printing import counted
 from labelnoise.spreadsheets import guard
-from labelnoise.store.printing import counted
 
 if TYPE_CHECKING:
     from labelnoise.backbones.base import Backbone

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from labelnoise.audit.sheet import verdict_words
 from labelnoise.audit.summary import ClassRow, Summary
 from labelnoise.datasets.tables.layout import listed
-from labelnoise.store.printing import counted
+from labelnoise.printing import counted
 
 _MATRIX_CLASSES = 12
 _PAIRS = 12

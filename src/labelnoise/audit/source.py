@@ -19,7 +19,7 @@ from labelnoise.datasets.tables.layout import listed
 from labelnoise.datasets.texts import joined_texts
 from labelnoise.errors import UserError
 from labelnoise.hashing import fingerprint
-from labelnoise.store.printing import counted
+from labelnoise.printing import counted
 
 logger = logging.getLogger(__name__)
 

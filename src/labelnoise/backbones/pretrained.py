@@ -13,7 +13,7 @@ from pydantic import Field, JsonValue
 
 from labelnoise.backbones.base import Backbone
 from labelnoise.backbones.inputs import Tokens
-from labelnoise.errors import UserError
+from labelnoise.errors import UserError, first_line
 from labelnoise.files import remembered_sha256
 from labelnoise.hashing import fingerprint
 
@@ -99,15 +99,15 @@ def _download(name: str) -> Path:
                 break
     except Exception as error:  # the hub's client lets its HTTP library's errors through
         raise UserError(
-            f"Could not get the model {name} from huggingface.co ({_first_line(error)}). Check the name and the "
+            f"Could not get the model {name} from huggingface.co ({_cause(error)}). Check the name and the "
             "network. Offline, copy the Hugging Face cache from a machine that has run `bench fetch`, set `model` "
             "to a folder under [backbones.NAME], or use the backbone `bow`, which needs no model."
         ) from error
     return folder
 
 
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0] or type(error).__name__
+def _cause(error: Exception) -> str:
+    return first_line(error) or type(error).__name__
 
 
 def model_checksum(source: str) -> str:
@@ -131,7 +131,7 @@ def _loading(source: str) -> Iterator[Path]:
         raise
     except Exception as error:
         raise UserError(
-            f"Could not load the model {source} ({_first_line(error)}). If its files are damaged, replace {folder}."
+            f"Could not load the model {source} ({_cause(error)}). If its files are damaged, replace {folder}."
         ) from error
     finally:
         library.set_verbosity(verbosity)

@@ -27,9 +27,9 @@ from labelnoise.bench.schedule import Backlog, Shard, find_backlog, spell_durati
 from labelnoise.bench.settings import AD_HOC, Settings
 from labelnoise.bench.teachers import teacher_for, teacher_for_counting, teacher_for_shard
 from labelnoise.errors import UserError
+from labelnoise.printing import counted
 from labelnoise.store.database import DatabaseLocked, format_version
 from labelnoise.store.inbox import Inbox
-from labelnoise.store.printing import counted
 from labelnoise.store.store import Store
 
 logger = logging.getLogger(__name__)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from labelnoise.bench.papers import cell_keys, merged
 from labelnoise.bench.settings import BUILT_IN_GRIDS
+from labelnoise.grouping import group
 from labelnoise.reports.papers.catalogue import TABLES
 from labelnoise.reports.papers.layout import SEEDS, VALIDATION, PaperTable
-from labelnoise.reports.results import group
 
 
 def grid_files() -> dict[str, str]:

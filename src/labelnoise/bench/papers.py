@@ -9,11 +9,12 @@ from labelnoise.backbones.recipe import Recipe
 from labelnoise.bench.grid import Block, Changes, Grid
 from labelnoise.bench.validation import validated
 from labelnoise.errors import UserError, unknown_name
+from labelnoise.grouping import group
 from labelnoise.noise.names import normal_name
 from labelnoise.reports.papers.catalogue import table_named
 from labelnoise.reports.papers.choice import Choice
 from labelnoise.reports.papers.layout import SEEDS, VALIDATION, Corpus, Place
-from labelnoise.reports.results import group, percent
+from labelnoise.reports.results import percent
 
 if TYPE_CHECKING:
     from labelnoise.bench.catalogue import Catalogue

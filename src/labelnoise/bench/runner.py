@@ -20,7 +20,7 @@ from labelnoise.bench.evaluation import Judge, Split
 from labelnoise.bench.probes import Prober
 from labelnoise.datasets.dataset import Dataset
 from labelnoise.datasets.splits import text_groups
-from labelnoise.errors import UserError
+from labelnoise.errors import UserError, first_line
 from labelnoise.hashing import fingerprint, random_stream
 from labelnoise.methods.toolkit.base import Checkpoint, Method
 from labelnoise.methods.toolkit.task import Oracle, Task
@@ -55,16 +55,16 @@ def run_job(job: Job, dataset: Dataset) -> Run | Failure:
     try:
         return train(job, dataset)
     except Exception as error:
-        return failure(job.cell, *_explain(error), traceback.format_exc())
+        return failure(job.cell, *explain(error), traceback.format_exc())
 
 
 def failure(cell: Cell, message: str, repeatable: bool, details: str = "") -> Failure:
     return Failure(cell=cell, message=message, traceback=details, repeatable=repeatable, failed_at=datetime.now(UTC))
 
 
-def _explain(error: Exception) -> tuple[str, bool]:
+def explain(error: Exception) -> tuple[str, bool]:
     """A message, and whether the fault lies in the run itself and so would come back."""
-    text = str(error).strip().partition("\n")[0]
+    text = first_line(error)
     if isinstance(error, torch.OutOfMemoryError | MemoryError) or "can't allocate memory" in text:
         return (
             f"{DEVICE_ERROR}: out of memory; use fewer --workers, or lower batch_size or max_length with --set",

@@ -10,9 +10,9 @@ from typing import Self
 from labelnoise.bench.plan import PlannedRun, Setup
 from labelnoise.datasets.dataset import Dataset
 from labelnoise.errors import UserError
-from labelnoise.reports.results import group
+from labelnoise.grouping import group
+from labelnoise.printing import counted
 from labelnoise.store.inbox import Inbox
-from labelnoise.store.printing import counted
 from labelnoise.store.records import Failure, Run
 from labelnoise.store.store import Store
 

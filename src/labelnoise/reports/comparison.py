@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from labelnoise.errors import UserError, unknown_name
+from labelnoise.grouping import group
 from labelnoise.reports.measures import Measure
 from labelnoise.reports.ranking import Averager, Scores, by_slot
-from labelnoise.reports.results import Result, caveats, default_measure, group, in_order, oracle
+from labelnoise.reports.results import Result, caveats, default_measure, in_order, oracle
 from labelnoise.reports.statistics import ALPHA, Estimate, holm
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from labelnoise.reports.results import Item, group
+from labelnoise.grouping import group
+from labelnoise.reports.results import Item
 from labelnoise.reports.tables import Column
 
 

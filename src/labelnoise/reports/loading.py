@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from labelnoise.errors import UserError, unknown_name
+from labelnoise.grouping import group
 from labelnoise.reports.measures import MEASURES
 from labelnoise.reports.results import (
     BASELINE,
@@ -19,7 +20,6 @@ from labelnoise.reports.results import (
     Status,
     changed_key,
     changes,
-    group,
     label,
     recipe_changes,
 )

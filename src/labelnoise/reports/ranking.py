@@ -6,8 +6,9 @@ from statistics import fmean
 
 import numpy as np
 
+from labelnoise.grouping import group
 from labelnoise.reports.measures import Measure
-from labelnoise.reports.results import Result, Setting, caveats, distinct, expected, group, oracle, outcomes
+from labelnoise.reports.results import Result, Setting, caveats, distinct, expected, oracle, outcomes
 from labelnoise.reports.statistics import Average, Codes, Estimate, Floats, ties
 
 Slot = tuple[Setting, int]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeVar
 
 from labelnoise.errors import UserError
+from labelnoise.grouping import group
 from labelnoise.reports.measures import LAST, SELECTED, Measure
 
 BASELINE = "ce"
@@ -16,7 +17,6 @@ REAL_NOISE = frozenset({"given", "intrinsic"})
 
 Status = Literal["done", "failed", "missing", "outdated"]
 Key = TypeVar("Key", bound=Hashable)
-Item = TypeVar("Item")
 
 
 class Condition(NamedTuple):
@@ -89,14 +89,6 @@ class Result:
 
     def score(self, measure: Measure) -> float | None:
         return self.outcome.scores.get(measure.name) if self.outcome else None
-
-
-def group(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    """The items by key, in the order of first appearance."""
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return dict(groups)
 
 
 def in_order(conditions: Collection[Condition]) -> list[Condition]:

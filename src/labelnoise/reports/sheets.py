@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from labelnoise.grouping import group
+from labelnoise.printing import as_csv
 from labelnoise.reports.measures import MEASURES
-from labelnoise.reports.results import Result, caveats, command, distinct, group, oracle
+from labelnoise.reports.results import Result, caveats, command, distinct, oracle
 from labelnoise.reports.tables import Table
-from labelnoise.store.printing import as_csv
 
 _CELL = ("dataset", "backbone", "method", "variant", "noise", "rate")
 

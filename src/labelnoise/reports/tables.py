@@ -7,6 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
+from labelnoise.grouping import group
 from labelnoise.reports.measures import Measure
 from labelnoise.reports.results import (
     Condition,
@@ -15,7 +16,6 @@ from labelnoise.reports.results import (
     caveats,
     distinct,
     expected,
-    group,
     in_order,
     oracle,
     outcomes,

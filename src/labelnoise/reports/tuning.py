@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from labelnoise.reports.results import BASELINE, Result, distinct, group, label, outcomes
+from labelnoise.grouping import group
+from labelnoise.reports.results import BASELINE, Result, distinct, label, outcomes
 from labelnoise.reports.statistics import DIGITS
 
 

@@ -9,7 +9,7 @@ from typer import Typer
 
 from labelnoise.bench.cli import audit, check, conformance, data, database, figures, listing, predict, report, run
 from labelnoise.errors import UserError
-from labelnoise.store.printing import plain
+from labelnoise.printing import plain
 
 app = Typer(
     name="bench",

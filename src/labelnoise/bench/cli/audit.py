@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 from labelnoise.bench.cli.data_output import print_line
 from labelnoise.bench.cli.options import Config
 from labelnoise.errors import UserError
-from labelnoise.store.printing import counted, plain
+from labelnoise.printing import counted, plain
 
 if TYPE_CHECKING:
     from labelnoise.audit.summary import ReviewCounts, Summary

@@ -11,7 +11,7 @@ from typer import Exit, Option
 from labelnoise.bench.cli.options import Config
 from labelnoise.bench.executors.interrupts import sigterm_as_ctrl_c
 from labelnoise.errors import UserError
-from labelnoise.store.printing import print_document
+from labelnoise.printing import print_document
 
 logger = logging.getLogger(__name__)
 

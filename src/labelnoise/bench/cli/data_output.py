@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from labelnoise.errors import UserError
-from labelnoise.store.printing import as_table, plain
+from labelnoise.printing import as_table, plain
 
 Force = Annotated[bool, Option("--force", help="Replace output files that exist.")]
 

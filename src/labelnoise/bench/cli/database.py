@@ -13,7 +13,7 @@ from typer import Argument, Option
 from labelnoise.bench.cli import options
 from labelnoise.bench.settings import database_path
 from labelnoise.errors import UserError
-from labelnoise.store.printing import as_csv, as_json, as_table, counted, plain, print_document
+from labelnoise.printing import as_csv, as_json, as_table, counted, plain, print_document
 
 if TYPE_CHECKING:
     from labelnoise.store.forgetting import Removal

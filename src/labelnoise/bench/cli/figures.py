@@ -83,7 +83,7 @@ def figures(
 
 def _advice(kinds: Sequence["Kind"], flags: list[str]) -> str:
     """For each figure that has no runs, the command that trains them, with the flags that this one was given."""
-    from labelnoise.reports.results import group
+    from labelnoise.grouping import group
 
     lines = []
     for grid, served in group(kinds, lambda kind: kind.grid).items():

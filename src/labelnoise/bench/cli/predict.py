@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from labelnoise.errors import UserError
-from labelnoise.store.printing import as_csv, counted, print_document
+from labelnoise.printing import as_csv, counted, print_document
 
 logger = logging.getLogger(__name__)
 

@@ -22,8 +22,8 @@ from labelnoise.bench.cli.options import (
     grid_keys,
 )
 from labelnoise.errors import UserError
+from labelnoise.printing import print_document
 from labelnoise.reports.measures import ACCURACY, MEASURES, measure_named, measures_named
-from labelnoise.store.printing import print_document
 
 if TYPE_CHECKING:
     from rich.console import Console

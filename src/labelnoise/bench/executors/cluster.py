@@ -22,7 +22,7 @@ import psutil
 from labelnoise.bench.executors.resources import Machine, Needs
 from labelnoise.bench.executors.worker import THREAD_VARIABLES, Crew, Trainer, cpu_seconds_with_children
 from labelnoise.datasets.dataset import Dataset
-from labelnoise.errors import UserError
+from labelnoise.errors import UserError, first_line
 from labelnoise.plugins import Plugin
 
 if TYPE_CHECKING:
@@ -146,7 +146,7 @@ def _connect(address: str | None) -> str:
     try:
         context = ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **own_cluster)
     except Exception as error:  # Ray has no class for these
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        cause = first_line(error).rstrip(".")
         if not address:
             raise UserError(f"Ray failed to start: {cause}. Leave out --executor ray to train without it.") from error
         raise UserError(

@@ -12,7 +12,7 @@ from labelnoise.bench.executors.worker import Crew, Worker
 from labelnoise.bench.plan import PlannedRun
 from labelnoise.bench.runner import DEVICE_ERROR, failure
 from labelnoise.datasets.dataset import Dataset
-from labelnoise.errors import UserError
+from labelnoise.errors import UserError, first_line
 from labelnoise.store.records import Failure, Run
 
 logger = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ class _Shift:
         """Why the worker has to go, if it does."""
         if self.future.done():
             error = self.future.exception()
-            return None if error is None else str(error).strip().partition("\n")[0]
+            return None if error is None else first_line(error)
         if self.run and timeout:  # the user's limit replaces the guess, as a method may be waiting for a service
             return f"the run passed its --timeout of {timeout:g} s" if monotonic() - self._since > timeout else None
         if monotonic() - self._looked >= LOOK_SECONDS:

@@ -6,8 +6,8 @@ from statistics import fmean
 
 from labelnoise.bench.gate.baseline import CellKey, CellScores, DataFacts, GridScores, SeedScores
 from labelnoise.bench.gate.tolerance import GAUGES, Gauge, seed_spread, tolerance
+from labelnoise.grouping import group
 from labelnoise.reports.measures import Measure
-from labelnoise.reports.results import group
 from labelnoise.reports.statistics import MIN_SEEDS
 
 WITNESSES, WITNESS_SHARE = 6, 0.75

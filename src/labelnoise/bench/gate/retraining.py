@@ -12,8 +12,8 @@ from labelnoise.bench.settings import Settings
 from labelnoise.datasets.dataset import Dataset
 from labelnoise.errors import UserError
 from labelnoise.files import atomic_path
+from labelnoise.grouping import group
 from labelnoise.noise.teacher import Teacher, shipped_teacher
-from labelnoise.reports.results import group
 from labelnoise.store.records import Cell, Failure, Run
 from labelnoise.store.store import Store
 

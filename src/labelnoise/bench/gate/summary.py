@@ -9,9 +9,9 @@ from rich.cells import cell_len
 from labelnoise.bench.gate.baseline import CellKey, GridScores
 from labelnoise.bench.gate.comparison import Change, Comparison, Verdict
 from labelnoise.bench.gate.tolerance import GAUGES
+from labelnoise.printing import counted
 from labelnoise.reports.escaping import markdown as escape
 from labelnoise.reports.statistics import MIN_SEEDS
-from labelnoise.store.printing import counted
 from labelnoise.store.records import Failure
 
 MOST_ITEMS = 20

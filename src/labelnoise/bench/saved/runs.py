@@ -6,7 +6,7 @@ from pathlib import Path
 
 from labelnoise.bench.executors.collect import Collector, Summary
 from labelnoise.bench.grid_run import GridRun
-from labelnoise.bench.runner import failure, train
+from labelnoise.bench.runner import explain, failure, train
 from labelnoise.bench.saved.destination import check_destination
 from labelnoise.bench.saved.saving import Keeper
 from labelnoise.bench.schedule import Backlog
@@ -103,7 +103,7 @@ class SavingRun:
             details = traceback.format_exc()
             if self._grid_run.options.debug:
                 logger.info("%s", details)
-            cause = str(error).strip().partition("\n")[0]
-            return failure(job.cell, f"{type(error).__name__}: {cause}", repeatable=False, details=details)
+            message, _ = explain(error)
+            return failure(job.cell, message, repeatable=False, details=details)
         self._kept = keeper, run
         return run

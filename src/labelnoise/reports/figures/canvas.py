@@ -19,8 +19,8 @@ from matplotlib.transforms import ScaledTranslation, Transform
 from rich.cells import chop_cells
 
 from labelnoise.files import atomic_path
+from labelnoise.printing import plain
 from labelnoise.reports.figures.sheets import Panel, Sheet
-from labelnoise.store.printing import plain
 
 logger = logging.getLogger(__name__)
 

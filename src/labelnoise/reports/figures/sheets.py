@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from labelnoise.grouping import group
 from labelnoise.hashing import fingerprint
-from labelnoise.reports.results import Condition, Result, changes, group, in_order, label
+from labelnoise.reports.results import Condition, Result, changes, in_order, label
 from labelnoise.store.records import Run
 
 MOST_PANELS = 8

@@ -7,9 +7,9 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from labelnoise.printing import plain
 from labelnoise.reports.figures import canvas
 from labelnoise.reports.figures.sheets import Sheet
-from labelnoise.store.printing import plain
 from labelnoise.store.records import Run
 
 MOST_CLASSES = 30

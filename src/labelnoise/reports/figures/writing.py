@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from labelnoise.grouping import group
 from labelnoise.reports.figures import canvas
 from labelnoise.reports.figures.catalogue import Kind
 from labelnoise.reports.figures.sheets import Panel, Sheet, experiment, labels, make_sheets, with_first_seed
-from labelnoise.reports.results import Result, group
+from labelnoise.reports.results import Result
 from labelnoise.store.runs import load_runs
 from labelnoise.store.store import Store
 

@@ -10,11 +10,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from labelnoise.grouping import group
 from labelnoise.reports.papers.catalogue import TABLES
 from labelnoise.reports.papers.choice import Choice
 from labelnoise.reports.papers.layout import VALIDATION, Corpus, Place, Row, on_two_classes
 from labelnoise.reports.papers.stored import Stored, changed, parsed
-from labelnoise.reports.results import RECIPE_KEYS, Result, changed_key, group
+from labelnoise.reports.results import RECIPE_KEYS, Result, changed_key
 
 Changes = tuple[str, ...]
 """`key=value`, as in a variant."""

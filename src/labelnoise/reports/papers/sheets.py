@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
+from labelnoise.printing import as_csv
 from labelnoise.reports.papers.filled import NOT_RUN, Entry, Filled
 from labelnoise.reports.papers.layout import MINUTES
 from labelnoise.reports.results import caveats, oracle, outcomes
-from labelnoise.store.printing import as_csv
 
 _HEADER = [
     *("table", "row", "paper_dataset", "paper_backbone", "dataset", "backbone", "model", "method", "variant", "noise"),

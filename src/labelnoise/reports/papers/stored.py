@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from labelnoise.grouping import group
 from labelnoise.reports.loading import Scope, load_results
 from labelnoise.reports.papers.choice import Choice
 from labelnoise.reports.papers.layout import MINUTES, PURITY
-from labelnoise.reports.results import RECIPE_KEYS, Result, changes, group
+from labelnoise.reports.results import RECIPE_KEYS, Result, changes
 from labelnoise.store.store import Store
 
 _ANY_RUN = "SELECT 1 FROM results UNION ALL SELECT 1 FROM grid_results WHERE status = 'failed' LIMIT 1"

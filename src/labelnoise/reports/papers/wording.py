@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from itertools import count, product
 from string import ascii_lowercase
 
+from labelnoise.grouping import group
 from labelnoise.reports.papers.filled import CANNOT_RUN, NOT_RUN, Entry, Filled
 from labelnoise.reports.papers.layout import MINUTES
-from labelnoise.reports.results import caveats, group, label, oracle, outcomes, percent
+from labelnoise.reports.results import caveats, label, oracle, outcomes, percent
 from labelnoise.reports.tables import table_notes
 
 _PAPERS_MODELS = {"bert": "bert-base-uncased", "bert-wwm": "hfl/chinese-bert-wwm-ext"}

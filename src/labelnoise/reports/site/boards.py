@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from labelnoise.grouping import group
 from labelnoise.reports.measures import ACCURACY, LAST, SELECTED, Measure
 from labelnoise.reports.ranking import Board, build_board
-from labelnoise.reports.results import Result, default_measure, group, in_order
+from labelnoise.reports.results import Result, default_measure, in_order
 
 ANY = ""
 

@@ -8,17 +8,18 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from labelnoise.grouping import group
 from labelnoise.hashing import fingerprint
+from labelnoise.printing import as_csv, counted
 from labelnoise.reports import sheets
 from labelnoise.reports.layout import kinds
 from labelnoise.reports.loading import Scope, load_results
 from labelnoise.reports.measures import ACCURACY, BEST, DETECTION, LAST, SELECTED, Measure
-from labelnoise.reports.results import BASELINE, caveats, command, group, oracle, outcomes
+from labelnoise.reports.results import BASELINE, caveats, command, oracle, outcomes
 from labelnoise.reports.site import boards, charts, links, plots
 from labelnoise.reports.site.folder import publish
 from labelnoise.reports.site.panels import Panel, parameters
 from labelnoise.reports.tables import build_tables
-from labelnoise.store.printing import as_csv, counted
 from labelnoise.store.store import Store
 
 File = tuple[str, str]

@@ -7,9 +7,10 @@ from functools import cached_property
 
 from pydantic import JsonValue
 
+from labelnoise.grouping import group
 from labelnoise.reports.layout import kinds
 from labelnoise.reports.measures import Measure
-from labelnoise.reports.results import Result, group, outcomes
+from labelnoise.reports.results import Result, outcomes
 from labelnoise.reports.site import plots
 from labelnoise.reports.site.boards import sections, switch_positions
 from labelnoise.reports.site.charts import Chart

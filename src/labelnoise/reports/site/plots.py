@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from labelnoise.grouping import group
 from labelnoise.reports.layout import kinds
 from labelnoise.reports.measures import Measure
 from labelnoise.reports.ranking import Board
-from labelnoise.reports.results import group
 from labelnoise.reports.site.charts import Chart, Point, line_chart, round_steps, scatter_chart
 from labelnoise.reports.statistics import Floats, margins
 from labelnoise.reports.tables import Column, Table
