@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from labelnoise.grouping import group
-from labelnoise.reports.results import Item
+from labelnoise.grouping import Item, group
 from labelnoise.reports.tables import Column
 
 
