@@ -11,7 +11,7 @@ from labelnoise.bench.cli.report import write_leaderboard
 from labelnoise.errors import UserError
 from labelnoise.reports.measures import LAST
 from labelnoise.reports.results import Condition
-from labelnoise.reports.site import charts, folder, links, plots
+from labelnoise.reports.site import boards, charts, folder, links, plots
 from labelnoise.reports.tables import build_tables
 from tests.reports.studies import AWKWARD, seeds, study
 from tests.store.records import make_cell, make_failure, make_run, make_subject
@@ -113,6 +113,13 @@ def test_the_downloads_hold_each_run_once(site):
     assert listed == {run.cell.run_id: run.scores.last_acc for run in runs}
     assert len(read(out / "data/runs.csv").splitlines()) == 1 + 4
     assert len(read(out / "data/curves.csv").splitlines()) == 1 + 4 * 3
+
+
+def test_a_backbone_with_a_few_runs_comes_after_both_boards_of_the_main_one(results):
+    real = seeds("ce", [0.6, 0.7, 0.8], dataset="hausa", noise="given", rate=0)
+    found = boards.sections(results(make_run(backbone="bert"), *real, *seeds("ce", [0.6, 0.7])))
+    order = [(section.backbone, section.family) for section in found]
+    assert order == [("frozen", "synthetic"), ("frozen", "real"), ("bert", "synthetic")]
 
 
 def test_a_chart_puts_a_mean_and_its_interval_where_the_axis_says(results):

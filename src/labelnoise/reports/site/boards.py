@@ -42,13 +42,15 @@ def switch_positions(results: Sequence[Result], measures: Sequence[Measure] = AC
 
 
 def sections(results: Sequence[Result], measures: Sequence[Measure] = ACCURACY) -> list[Section]:
-    """The largest first, with synthetic noise before real noise."""
+    """The backbone with the most runs first, and within a backbone, synthetic noise before real noise."""
     found = []
-    parts = group(results, lambda result: (result.family, result.backbone, result.setting.setup))
-    for (family, backbone, setup), runs in sorted(parts.items(), key=lambda p: (p[0][0] == "real", -len(p[1]))):
-        boards = [(build_board(runs, measure), at) for measure, at in switch_positions(runs, measures).items()]
-        if ranked := [(board, at) for board, at in boards if board]:
-            found.append(Section(backbone, setup, family, ranked))
+    setups = group(results, lambda result: (result.backbone, result.setting.setup))
+    for (backbone, setup), shared in sorted(setups.items(), key=lambda part: -len(part[1])):
+        families = group(shared, lambda result: result.family)
+        for family, runs in sorted(families.items(), key=lambda part: part[0] == "real"):
+            boards = [(build_board(runs, measure), at) for measure, at in switch_positions(runs, measures).items()]
+            if ranked := [(board, at) for board, at in boards if board]:
+                found.append(Section(backbone, setup, family, ranked))
     return found
 
 
