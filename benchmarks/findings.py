@@ -29,6 +29,10 @@ def finished_cells(database: str) -> pd.DataFrame:
     return runs.groupby(CELL).filter(lambda cell: cell.identifiable.all() and cell.method.isin(METHODS).sum() == wanted)
 
 
+def by_dataset(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    return {f"`{dataset}`": part for dataset, part in runs.groupby("dataset")}
+
+
 def by_seed(runs: pd.DataFrame, measure: str) -> pd.Series:
     return 100 * runs.groupby(["seed", "dataset"])[measure].mean().groupby("seed").mean()
 
@@ -38,7 +42,7 @@ def difference(first: pd.DataFrame, second: pd.DataFrame, measure: str) -> Estim
 
 
 def spell(estimate: Estimate) -> str:
-    return f"{estimate.mean:+.1f} ± {estimate.margin:.1f}"
+    return f"{estimate.mean:+z.1f} ± {estimate.margin:.1f}"
 
 
 def show(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -71,13 +75,18 @@ def show_gains(runs: pd.DataFrame, families: dict[str, pd.DataFrame], measures: 
     show("Gain over ce; bold where p < 0.05 after Holm's correction in the column", ["Method", *columns], rows)
 
 
-def show_damage(runs: pd.DataFrame) -> None:
-    rows = []
-    for (dataset, noise), noisy in runs[runs.rate > 0].groupby(["dataset", "noise"]):
-        clean = runs[(runs.dataset == dataset) & (runs.noise == "none")]
-        rates = ", ".join(f"{100 * rate:g}" for rate in sorted(set(noisy.rate)))
-        rows.append([f"`{dataset}`", f"`{noise}`", rates, *(spell(difference(noisy, clean, m)) for m in MEASURES)])
-    show("Change from clean labels, over the eleven methods", ["Dataset", "Noise", "Rates", *MEASURES.values()], rows)
+def show_damage(runs: pd.DataFrame, whose: str) -> None:
+    """One rate at a time, since the kinds of noise become unidentifiable at different ones."""
+    datasets = by_dataset(runs[runs.noise != "given"])
+
+    def damage(own: pd.DataFrame, noise: str, rate: float) -> str:
+        noisy = own[(own.noise == noise) & (own.rate == rate)]
+        return spell(difference(noisy, own[own.noise == "none"], "selected_acc")) if len(noisy) else ""
+
+    for rate, noisy in runs[runs.rate > 0].groupby("rate"):
+        noises = sorted(set(noisy.noise))
+        rows = [[f"`{noise}`", *(damage(own, noise, rate) for own in datasets.values())] for noise in noises]
+        show(f"Change in Selected from clean labels to {rate:.0%} noise, for {whose}", ["Noise", *datasets], rows)
 
 
 def show_family(families: dict[str, pd.DataFrame]) -> None:
@@ -106,9 +115,9 @@ def show_agreement(synthetic: pd.DataFrame, real: pd.DataFrame) -> None:
 
     def agreement(runs: pd.DataFrame, measure: str) -> str:
         tau, p_value = kendalltau(means(synthetic, measure), means(runs, measure))
-        return f"{tau:+.2f} (p = {p_value:.2f})"
+        return f"{tau:+.2f} (p = {p_value:.2g})"
 
-    parts = {f"`{dataset}`": runs for dataset, runs in real.groupby("dataset")} | {"All": real}
+    parts = by_dataset(real) | {"All": real}
     rows = [[name, *(agreement(runs, measure) for measure in MEASURES)] for name, runs in parts.items()]
     show("Kendall's tau with the eleven methods' synthetic ranking", ["Real noise", *MEASURES.values()], rows)
 
@@ -120,9 +129,11 @@ def main() -> None:
     synthetic, real = runs[runs.rate > 0], runs[runs.noise == "given"]
     families = {name: part for name, part in {"Synthetic": synthetic, "Real": real}.items() if len(part)}
     show_gains(runs, families)
-    show_gains(real, {f"`{dataset}`": part for dataset, part in real.groupby("dataset")}, ["selected_acc"])
-    show_damage(runs[runs.method.isin(METHODS)])
-    show_family(families)
+    for family in families.values():
+        show_gains(family, by_dataset(family), ["selected_acc"])
+    show_damage(runs[runs.method.isin(METHODS)], "the eleven methods")
+    show_damage(runs[runs.method == "ce"], "ce")
+    show_family(families | by_dataset(synthetic))
     show_golden(runs[runs.method.isin(METHODS)])
     if len(families) == 2:
         show_agreement(synthetic, real)

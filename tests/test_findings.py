@@ -1,0 +1,43 @@
+"""The script behind the tables of docs/results.md, on scores that are small enough to work out by hand."""
+
+import runpy
+from pathlib import Path
+from types import SimpleNamespace
+
+import pandas as pd
+
+findings = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "findings.py")))
+
+
+def cell(dataset, noise, rate, method, scores):
+    keys = {"dataset": dataset, "noise": noise, "rate": rate, "method": method}
+    return pd.DataFrame(keys | {"seed": [0, 1, 2], "selected_acc": [score / 100 for score in scores]})
+
+
+def test_a_gain_weighs_datasets_equally_and_pairs_a_method_with_ce_on_its_own_cells():
+    runs = pd.concat(
+        [
+            cell("a", "symmetric", 0.2, "ce", [70, 70, 70]),
+            cell("a", "symmetric", 0.4, "ce", [50, 50, 50]),
+            cell("b", "symmetric", 0.4, "ce", [80, 80, 80]),
+            cell("a", "symmetric", 0.2, "elr", [72, 74, 76]),
+            cell("a", "symmetric", 0.4, "elr", [52, 54, 56]),
+            cell("b", "symmetric", 0.4, "elr", [90, 90, 90]),
+            cell("b", "symmetric", 0.4, "gce", [80, 81, 82]),
+        ]
+    )
+    # The seeds gain 6, 7 and 8, or 0, 1 and 2: a standard deviation of 1, and so 4.303 / sqrt(3) either side.
+    assert findings.gains(runs, "selected_acc") == {"ce": "70.0", "elr": "**+7.0 ± 2.5**", "gce": "+1.0 ± 2.5"}
+
+
+def test_damage_is_from_the_datasets_own_clean_labels_and_never_pools_rates(capsys):
+    runs = [
+        cell("a", "none", 0, "ce", [90, 90, 90]),
+        cell("b", "none", 0, "ce", [70, 70, 70]),
+        cell("a", "symmetric", 0.4, "ce", [79, 80, 81]),
+        cell("a", "symmetric", 0.6, "ce", [60, 60, 60]),
+        cell("b", "symmetric", 0.4, "ce", [65, 65, 65]),
+    ]
+    findings.show_damage(pd.concat(runs), "ce")
+    rows = [line for line in capsys.readouterr().out.splitlines() if line.startswith("| `")]
+    assert rows == ["| `symmetric` | -10.0 ± 2.5 | -5.0 ± 0.0 |", "| `symmetric` | -30.0 ± 0.0 |  |"]
