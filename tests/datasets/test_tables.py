@@ -172,7 +172,11 @@ def test_too_many_rows_are_refused(read, monkeypatch, form):
         read(SAME_TABLE[form])
 
 
-@pytest.mark.parametrize("content", ["a\n" * 9000, gzip.compress(b"a\n" * 9000), workbook(a=[["a" * 9000]])], ids=len)
+@pytest.mark.parametrize(
+    "content",
+    ["a\n" * 9000, gzip.compress(b"a\n" * 9000), workbook(a=[["a" * 9000]])],
+    ids=["plain", "gzip", "xlsx"],
+)
 def test_the_size_limit_counts_unpacked_bytes(read, monkeypatch, content):
     monkeypatch.setattr(limits, "MAX_BYTES", 8000)
     with pytest.raises(UserError, match="limit of 8,000 bytes"):
