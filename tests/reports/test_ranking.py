@@ -31,6 +31,33 @@ def test_a_method_that_skipped_the_hard_cell_is_incomplete(board):
     assert (ranked.entries[1].shared_rank, ranked.entries[1].gain.mean) == ((1, 2), 0.05)
 
 
+@pytest.mark.parametrize(
+    ("has", "only_on"),
+    [([("trec", 0), ("trec", 1)], ["trec"]), ([("trec", 0)], []), ([("trec", 0), ("trec", 1), ("imdb", 0)], [])],
+)
+def test_a_method_is_only_on_some_datasets_if_it_has_all_their_runs_and_no_other(board, has, only_on):
+    complete = [make_run(dataset=dataset, seed=seed) for dataset in ("trec", "imdb") for seed in (0, 1)]
+    ranked = board(*complete, *(make_run(method="elr", dataset=dataset, seed=seed) for dataset, seed in has))
+    assert [(entry.rank, entry.only_on) for entry in ranked.entries] == [(1, []), (None, only_on)]
+
+
+def test_unranked_methods_with_as_many_runs_are_listed_best_first(board):
+    complete = [make_run(method=name, acc=0.7, rate=rate) for name in "ab" for rate in (0.2, 0.4)]
+    ranked = board(*complete, make_run(method="c", acc=0.6, rate=0.2), make_run(method="d", acc=0.8, rate=0.2))
+    assert [(entry.entrant, entry.shared_rank) for entry in ranked.entries[2:]] == [("d", (1, 4)), ("c", (4, 4))]
+
+
+def test_a_board_names_each_processor_and_gpu_that_timed_its_runs(board):
+    places = [
+        ("cpu", {"processor": "Fast"}),
+        ("cpu", {"processor": "Slow"}),
+        ("cpu", {}),
+        ("T4", {"processor": "Host"}),
+    ]
+    runs = [make_run(seed=seed, device=device, environment=known) for seed, (device, known) in enumerate(places)]
+    assert board(*runs).machines == ["Fast", "Slow", "T4", "cpu"]
+
+
 def test_failures_of_most_methods_do_not_excuse_them(board):
     failing = [item for name in "bc" for item in (make_run(method=name, acc=0.9), make_failure(method=name, seed=1))]
     assert ranks(board(*seeds("a", [0.5, 0.5]), *failing)) == [("a", 1), ("b", None), ("c", None)]

@@ -204,3 +204,12 @@ def test_an_interrupted_site_is_finished_by_the_next_call(tmp_path, monkeypatch)
         folder.publish({"a": "2", "b": "2"}, tmp_path)
     folder.publish({"a": "3", "b": "3"}, tmp_path)
     assert contents(tmp_path) == {"a": "3", "b": "3"}
+
+
+@pytest.mark.parametrize(
+    ("second", "note"), [("Fast", "Timed on Fast."), ("Slow", "so their costs may not compare: Fast; Slow.")]
+)
+def test_costs_come_with_the_machines_that_they_were_timed_on(site, second, note):
+    out = site(make_run(environment={"processor": "Fast"}), make_run(method="elr", environment={"processor": second}))
+    for page in ("index.html", links.dataset_link("trec")):
+        assert note in Page(read(out / page)).text

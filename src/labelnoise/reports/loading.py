@@ -66,9 +66,10 @@ class ViewRow(NamedTuple):
     params: str
     seconds: float
     device: str
+    processor: str | None
 
 
-_COLUMNS = ", ".join(ViewRow._fields)
+_COLUMNS = ", ".join([*ViewRow._fields[:-1], "json_extract(environment, '$.processor')"])
 _WANTED = "(:run_ids IS NULL OR run_id IN (SELECT value FROM json_each(:run_ids)))"
 _CURRENT = f"""SELECT {_COLUMNS}
     FROM (SELECT *, noise AS canonical_noise, rate AS canonical_rate, 'done' AS status FROM results) WHERE {_WANTED}
@@ -222,6 +223,7 @@ def _outcome(row: ViewRow, peak: float | None) -> Outcome:
         caveats=_phrases(row.caveats),
         seconds=row.seconds,
         device=row.device,
+        machine=row.processor if row.device == "cpu" and row.processor else row.device,
         model=row.model,
         params=row.params,
         confusion=row.confusion,

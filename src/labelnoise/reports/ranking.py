@@ -8,7 +8,7 @@ import numpy as np
 
 from labelnoise.grouping import group
 from labelnoise.reports.measures import Measure
-from labelnoise.reports.results import Result, Setting, caveats, distinct, expected, oracle, outcomes
+from labelnoise.reports.results import Result, Setting, caveats, distinct, expected, machines, oracle, outcomes
 from labelnoise.reports.statistics import Average, Codes, Estimate, Floats, ties
 
 Slot = tuple[Setting, int]
@@ -31,6 +31,8 @@ class Entry:
     runs: int
     shared_rank: tuple[int, int] | None
     """For an entry with no rank: its place on the runs that it has, and how many entrants have all of those."""
+    only_on: list[str]
+    """The datasets of an entry that is complete on these, and has no run on the others. Else empty."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Board:
     thin: int
     """Runs left out because fewer than half of the methods were asked for their setting and seed."""
     caveats: list[str]
-    devices: list[str]
+    machines: list[str]
 
 
 class Averager:
@@ -113,8 +115,8 @@ def build_board(results: Sequence[Result], measure: Measure) -> Board | None:
     entries = []
     for entrant, runs in rows.items():
         over = common if entrant in ranks else Averager(own[entrant]) if own[entrant] else None
-        entries.append(_entry(runs, over, scores, ranks.get(entrant), tied.get(entrant, False), len(own[entrant])))
-    entries.sort(key=lambda entry: (entry.rank is None, entry.rank or 0, -entry.runs))
+        entries.append(_entry(runs, over, scores, ranks.get(entrant), tied.get(entrant, False), own[entrant], wanted))
+    entries.sort(key=lambda entry: (entry.rank is None, entry.rank or 0, -entry.runs, entry.shared_rank or ()))
 
     seeds = group(slots, lambda slot: slot[0])
     counted = set(wanted)
@@ -132,7 +134,7 @@ def build_board(results: Sequence[Result], measure: Measure) -> Board | None:
             for dataset, runs in group(usable, lambda result: result.setting.dataset).items()
             if (warnings := caveats(runs))
         ],
-        devices=sorted({outcome.device for outcome in outcomes(usable)}),
+        machines=machines(usable),
     )
 
 
@@ -140,8 +142,20 @@ def _place(mean: float, means: Iterable[float]) -> int:
     return 1 + sum(other > mean for other in means)
 
 
+def _only_on(finished: list[Slot], wanted: list[Slot]) -> list[str]:
+    datasets = dict.fromkeys(setting.dataset for setting, _ in finished)
+    there = sum(setting.dataset in datasets for setting, _ in wanted)
+    return list(datasets) if len(finished) == there < len(wanted) else []
+
+
 def _entry(
-    runs: list[Result], over: Averager | None, scores: dict[str, Scores], rank: int | None, tied: bool, finished: int
+    runs: list[Result],
+    over: Averager | None,
+    scores: dict[str, Scores],
+    rank: int | None,
+    tied: bool,
+    finished: list[Slot],
+    wanted: list[Slot],
 ) -> Entry:
     first = runs[0]
     score = gain = seconds = shared_rank = None
@@ -155,4 +169,16 @@ def _entry(
         if rank is None:
             rivals = [over.mean(other).mean for other in scores.values() if over.covers(other)]
             shared_rank = _place(score.mean, rivals), len(rivals)
-    return Entry(first.entrant, first.method, oracle(runs), rank, tied, score, gain, seconds, finished, shared_rank)
+    return Entry(
+        entrant=first.entrant,
+        method=first.method,
+        oracle=oracle(runs),
+        rank=rank,
+        tied=tied,
+        score=score,
+        gain=gain,
+        seconds=seconds,
+        runs=len(finished),
+        shared_rank=shared_rank,
+        only_on=_only_on(finished, wanted),
+    )

@@ -58,6 +58,8 @@ class Outcome:
     caveats: tuple[str, ...]
     seconds: float
     device: str
+    machine: str
+    """The name of the GPU or the processor that did the training."""
     model: str
     params: str
     """JSON, as is `confusion`. Few reports need them, so they stay unparsed."""
@@ -103,6 +105,10 @@ def outcomes(results: Iterable[Result]) -> list[Outcome]:
 
 def oracle(results: Iterable[Result]) -> list[str]:
     return sorted({told for outcome in outcomes(results) for told in outcome.oracle})
+
+
+def machines(results: Iterable[Result]) -> list[str]:
+    return sorted({outcome.machine for outcome in outcomes(results)})
 
 
 def caveats(results: Iterable[Result]) -> list[str]:

@@ -15,7 +15,7 @@ from labelnoise.reports import sheets
 from labelnoise.reports.layout import kinds
 from labelnoise.reports.loading import Scope, load_results
 from labelnoise.reports.measures import ACCURACY, BEST, DETECTION, LAST, SELECTED, Measure
-from labelnoise.reports.results import BASELINE, caveats, command, oracle, outcomes
+from labelnoise.reports.results import BASELINE, caveats, command, machines, oracle, outcomes
 from labelnoise.reports.site import boards, charts, links, plots
 from labelnoise.reports.site.folder import publish
 from labelnoise.reports.site.panels import Panel, parameters
@@ -50,7 +50,8 @@ class Site:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        self.jinja.globals |= {call.__name__: call for call in (caveats, command, kinds, oracle, outcomes, parameters)}
+        helpers = caveats, command, kinds, machines, oracle, outcomes, parameters
+        self.jinja.globals |= {call.__name__: call for call in helpers}
         self.jinja.globals |= {
             "counted": counted,
             "links": links,
