@@ -92,3 +92,12 @@ def test_every_table_compiles_and_fits_the_page(database, bench, tmp_path):
     assert 345 < max(map(float, re.findall(r"width ([\d.]+)pt", log))) < 600
     log = compiled(r"\usepackage{graphicx}\let\centre\makebox\def\makebox{\typeout{width \the\wd0}\centre}")
     assert max(map(float, re.findall(r"width ([\d.]+)pt", log))) == pytest.approx(345, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("noises", "blocks"), [(["none"], 1), (["none", "white"], 1), (["none", "symmetric", "white"], 2)]
+)
+def test_a_narrowed_table_has_no_block_that_only_repeats_the_clean_column(bench, noises, blocks):
+    flags = [word for noise in noises for word in ("--noise", noise)]
+    text = bench("report", "--paper", "liu2022:3", "--published", "--dataset", "trec", *flags).out
+    assert (text.count("Clean"), "White" in text) == (blocks, "white" in noises)

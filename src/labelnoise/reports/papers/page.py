@@ -112,15 +112,24 @@ class Page:
 
 def lay_out(filled: Filled) -> Page:
     notes = wording.Notes.of(filled)
-    blocks = [block for panel in filled.table.panels if (block := _block(filled, panel, notes))]
+    blocks = [_block(filled, panel, notes) for panel in _shown_panels(filled)]
     return Page(wording.title(filled), wording.caption(filled), blocks, notes)
 
 
-def _block(filled: Filled, panel: Panel, notes: wording.Notes) -> Block | None:
-    entries = {column: [e for e in filled.entries if e.place.column == column] for column in panel.columns}
-    columns = [column for column in panel.columns if entries[column]]
-    if not columns:
-        return None
+def _shown_panels(filled: Filled) -> list[Panel]:
+    """With the columns that the flags keep. One that is left with only a column that another repeats is dropped."""
+    kept = {entry.place.column for entry in filled.entries}
+    by_cells: dict[frozenset[object], Panel] = {}
+    for panel in filled.table.panels:
+        if columns := [column for column in panel.columns if column in kept]:
+            cells = frozenset((column.heading, column.corpus, column.noise, column.rate) for column in columns)
+            by_cells.setdefault(cells, replace(panel, columns=columns))
+    return [panel for cells, panel in by_cells.items() if not any(cells < others for others in by_cells)]
+
+
+def _block(filled: Filled, panel: Panel, notes: wording.Notes) -> Block:
+    columns = panel.columns
+    entries = {column: [e for e in filled.entries if e.place.column == column] for column in columns}
     grouped = any(line.row.group for line in filled.lines)
     by_measure = filled.with_published or len(filled.measures) > 1
 
