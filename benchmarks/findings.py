@@ -52,10 +52,11 @@ def show(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> No
 
 
 def gains(runs: pd.DataFrame, measure: str) -> dict[str, str]:
-    """`ce`'s score, and each other method's gain over it on the cells that the method has."""
+    """`ce`'s score, and the gain over it of each method that has all its runs."""
     baseline, estimates = runs[runs.method == "ce"], {}
     for method, own in runs[runs.method != "ce"].groupby("method"):
-        estimates[str(method)] = difference(own, baseline.merge(own[CELL].drop_duplicates()), measure)
+        if len(own) == len(baseline):
+            estimates[str(method)] = difference(own, baseline, measure)
     p_values = holm([estimate.p_value for estimate in estimates.values()])
     return {"ce": f"{by_seed(baseline, measure).mean():.1f}"} | {
         method: f"**{spell(estimate)}**" if p is not None and p < ALPHA else spell(estimate)
