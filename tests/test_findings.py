@@ -14,7 +14,7 @@ def cell(dataset, noise, rate, method, scores):
     return pd.DataFrame(keys | {"seed": [0, 1, 2], "selected_acc": [score / 100 for score in scores]})
 
 
-def test_a_gain_weighs_datasets_equally_and_pairs_a_method_with_ce_on_its_own_cells():
+def test_a_gain_weighs_datasets_equally_and_is_given_only_for_a_method_that_has_them_all():
     runs = pd.concat(
         [
             cell("a", "symmetric", 0.2, "ce", [70, 70, 70]),
@@ -27,7 +27,8 @@ def test_a_gain_weighs_datasets_equally_and_pairs_a_method_with_ce_on_its_own_ce
         ]
     )
     # The seeds gain 6, 7 and 8, or 0, 1 and 2: a standard deviation of 1, and so 4.303 / sqrt(3) either side.
-    assert findings.gains(runs, "selected_acc") == {"ce": "70.0", "elr": "**+7.0 ± 2.5**", "gce": "+1.0 ± 2.5"}
+    assert findings.gains(runs, "selected_acc") == {"ce": "70.0", "elr": "**+7.0 ± 2.5**"}
+    assert findings.gains(runs[runs.dataset == "b"], "selected_acc")["gce"] == "+1.0 ± 2.5"
 
 
 def test_damage_is_from_the_datasets_own_clean_labels_and_never_pools_rates(capsys):
