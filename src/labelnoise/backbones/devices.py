@@ -1,13 +1,16 @@
 """Where a run computes, in which number format, and on how many threads."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from labelnoise.backbones.recipe import Precision
 
 _HALF_TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16}
+# All but cuDNN's, which torch prefers in half precision on recent GPUs, and which compiles anew for each batch shape.
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 def best_device() -> torch.device:
@@ -32,10 +35,13 @@ class Compute:
         # Small gradients vanish in fp16 unless the loss is scaled up.
         self.scaler = torch.GradScaler(self.device.type, enabled=self.precision == "fp16")
 
-    def autocast(self) -> AbstractContextManager[object]:
+    @contextmanager
+    def autocast(self) -> Iterator[None]:
         if self.precision == "fp32":
-            return nullcontext()
-        return torch.autocast(self.device.type, _HALF_TYPES[self.precision])
+            yield
+            return
+        with torch.autocast(self.device.type, _HALF_TYPES[self.precision]), sdpa_kernel(_ATTENTION):
+            yield
 
     @property
     def device_name(self) -> str:
