@@ -69,7 +69,8 @@ class ViewRow(NamedTuple):
     processor: str | None
 
 
-_COLUMNS = ", ".join([*ViewRow._fields[:-1], "json_extract(environment, '$.processor')"])
+_DERIVED = {"processor": "json_extract(environment, '$.processor')"}
+_COLUMNS = ", ".join(_DERIVED.get(name, name) for name in ViewRow._fields)
 _WANTED = "(:run_ids IS NULL OR run_id IN (SELECT value FROM json_each(:run_ids)))"
 _CURRENT = f"""SELECT {_COLUMNS}
     FROM (SELECT *, noise AS canonical_noise, rate AS canonical_rate, 'done' AS status FROM results) WHERE {_WANTED}

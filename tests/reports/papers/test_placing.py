@@ -203,6 +203,13 @@ def test_times_are_in_minutes_and_from_one_machine(database, sheet, bench):
     assert all(part in text for part in ("In minutes", "Timed on GPU A", "2.00±1.41 (2/3)", "are left out: 1"))
 
 
+def test_a_processors_times_are_from_one_number_of_threads(database, bench):
+    machines = [{"processor": "Chip", "threads": threads} for threads in ("2", "2", "8")]
+    database(*(run(noise="pairflip", seed=n, device="cpu", environment=each) for n, each in enumerate(machines)))
+    text = bench("report", "--paper", "cheng2023:4").out
+    assert all(part in text for part in ("Timed on Chip, threads: 2", "are left out: 1"))
+
+
 def test_other_measures_and_a_grid_can_be_asked_for(database, sheet):
     database(run("ce"), grid="one")
     database(run("elr"), grid="two")

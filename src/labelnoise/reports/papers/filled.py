@@ -128,11 +128,11 @@ def _entrant(row: Row, parameters: Changes) -> str:
 
 def _on_one_machine(runs: list[Placed]) -> tuple[list[Placed], int]:
     """Times are averaged and compared only from the machine that has the most."""
-    machines = Counter(outcome.device for outcome in outcomes(each.result for each in runs))
+    machines = Counter(outcome.machine for outcome in outcomes(each.result for each in runs))
     usual = max(sorted(machines), key=machines.__getitem__, default="")
     kept = [
         each._replace(result=replace(each.result, status="missing", outcome=None))
-        if each.result.outcome and each.result.outcome.device != usual
+        if each.result.outcome and each.result.outcome.machine != usual
         else each
         for each in runs
     ]

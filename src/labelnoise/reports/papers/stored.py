@@ -18,8 +18,7 @@ _ASKED = "SELECT run_id FROM grid_results WHERE grid = ?"
 # Beside max(), SQLite takes the other columns from the row that has the maximum.
 _PURITIES = """SELECT run_id, kept_purity, max(epoch) FROM all_curves
     WHERE method IN (SELECT value FROM json_each(?)) GROUP BY run_id"""
-_PROCESSORS = """SELECT run_id, json_extract(environment, '$.processor'), json_extract(environment, '$.threads')
-    FROM all_results WHERE device = 'cpu'"""
+_THREADS = "SELECT run_id, json_extract(environment, '$.threads') FROM all_results WHERE device = 'cpu'"
 
 Defaults = Mapping[tuple[str, str, str], object]
 
@@ -60,15 +59,15 @@ def load_stored(store: Store, choice: Choice, grid: str | None) -> Stored:
         finished = {row[0]: row[1] for row in connection.exec_driver_sql(_FINISHED)}
         methods = json.dumps([row.method for row in table.rows if row.purity])
         purities = {row[0]: row[1] for row in connection.exec_driver_sql(_PURITIES, (methods,))}
-        timed = connection.exec_driver_sql(_PROCESSORS).all() if MINUTES in table.measures else []
-        machines = {run_id: f"{name or 'cpu'}, threads: {threads or 'unknown'}" for run_id, name, threads in timed}
+        timed = connection.exec_driver_sql(_THREADS).all() if MINUTES in table.measures else []
+        threads = {run_id: count or "unknown" for run_id, count in timed}
     results = load_results(store, Scope(grid)) if any_run or grid else []
     if not grid:
         # Only a plan knows that a cell with three seeds was meant to have five.
         plans = [name for name in store.grids() if name in (table.name, table.grid)]
         results += [run for name in plans for run in load_results(store, Scope(name)) if run.status == "missing"]
     once = {_cell(result): result for result in reversed(results) if not result.tuned}
-    results = [_completed(run, purities.get(run.run_id), machines.get(run.run_id)) for run in reversed(once.values())]
+    results = [_completed(run, purities.get(run.run_id), threads.get(run.run_id)) for run in reversed(once.values())]
     classes = {each.name: each.details.get("classes") for each in store.subjects() if each.kind == "dataset"}
     two_classes = frozenset(name for name, names in classes.items() if isinstance(names, list) and len(names) == 2)
     # A run on a dataset that the table lacks must not outdate the table's.
@@ -85,12 +84,13 @@ def _cell(result: Result) -> tuple[object, ...]:
     return dataset, result.backbone, result.method, result.variant, condition, result.seed
 
 
-def _completed(result: Result, purity: float | None, machine: str | None) -> Result:
+def _completed(result: Result, purity: float | None, threads: str | None) -> Result:
     """With the two measures that only the papers' tables have."""
     if not (outcome := result.outcome):
         return result
     more = {MINUTES.name: outcome.seconds / 60} | ({} if purity is None else {PURITY.name: purity})
-    return replace(result, outcome=replace(outcome, scores=outcome.scores | more, device=machine or outcome.device))
+    machine = f"{outcome.machine}, threads: {threads}" if threads else outcome.machine
+    return replace(result, outcome=replace(outcome, scores=outcome.scores | more, machine=machine))
 
 
 def _defaults(newest_first: list[Result]) -> tuple[Defaults, set[str]]:

@@ -24,7 +24,7 @@ def caption(filled: Filled) -> str:
     spread = "one seed" if filled.seeds == 1 else f"mean ± standard deviation over {filled.seeds} seeds"
     sentences = [f"{unit}, {spread}" if filled.seeds else f"{unit}. No run of ours has finished"]
     if MINUTES in filled.measures and (timed := outcomes(run for entry in filled.entries for run in entry.results)):
-        sentences.append(f"Timed on {timed[0].device}")
+        sentences.append(f"Timed on {timed[0].machine}")
     if filled.seeds and all(entry.backbone == entry.place.backbone for entry in filled.entries):
         sentences.append(f"On {_backbones(filled.entries)}")
     if departures := list(_departures(filled)):
