@@ -1,9 +1,10 @@
 """What a worker does, wherever it lives, and what the dispatcher needs of it."""
 
+import gc
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -29,6 +30,17 @@ def _import_ahead() -> None:
     torch.optim.SGD([torch.zeros(1)])
 
 
+@contextmanager
+def _never_collected() -> Iterator[None]:
+    """Libraries stay until the process ends, and searching them for garbage takes a quarter of their import time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 class Trainer:
     """Lives in the worker, and keeps the dataset that its jobs are about."""
 
@@ -36,13 +48,14 @@ class Trainer:
 
     def start(self, plugins: Sequence[Plugin], threads: int) -> None:
         """Comes before any job, because a job may hold a plug-in's classes."""
-        import torch
+        with _never_collected():
+            import torch
 
-        torch.set_num_threads(threads)
-        keep_freed_memory()
-        for plugin in plugins:
-            plugin.load()
-        _import_ahead()
+            torch.set_num_threads(threads)
+            keep_freed_memory()
+            for plugin in plugins:
+                plugin.load()
+            _import_ahead()
 
     def train(self, job: "Job", dataset: Dataset | None) -> "Run | Failure":
         from labelnoise.bench.runner import run_job
