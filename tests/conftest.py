@@ -1,10 +1,13 @@
+import gc
 import json
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import typer.main
 from hypothesis import settings
 
 from labelnoise.bench.cli import main
@@ -21,6 +24,15 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BENCH_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.delenv("BENCH_DATA_MIRROR", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def less_overhead():
+    """Typer would build the command anew for each of many calls, and Python search torch for garbage."""
+    gc.freeze()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(typer.main, "get_command", cache(typer.main.get_command))
         yield
 
 

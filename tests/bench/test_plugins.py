@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from labelnoise import UserError
+from labelnoise.bench import conformance
 from labelnoise.bench.catalogue import Catalogue
 from labelnoise.bench.settings import load_settings
 from labelnoise.plugins import find_plugins, version_of
@@ -184,7 +185,9 @@ class Mine(CrossEntropy):
     ],
 )
 @pytest.mark.filterwarnings("ignore:std")
-def test_the_conformance_suite_catches_each_kind_of_fault(bench, plugin, loss, points, check):
+def test_the_conformance_suite_catches_each_kind_of_fault(bench, plugin, monkeypatch, loss, points, check):
+    own = [each for each in conformance.CHECKS if each.__name__.replace("_", " ").startswith(check)]
+    monkeypatch.setattr(conformance, "CHECKS", own)
     plugin.write_text(FIT.format(loss=loss, points=points))
     outcome = bench("test-method", "mine")
     assert outcome.status == 1 and f"FAILED  {check}" in outcome.out

@@ -41,7 +41,8 @@ def test_conformance(name, check):
     assert check(method_named(name)) is None
 
 
-@pytest.mark.parametrize("backbone_name", BACKBONES)
+# With the same tiny model, `bert` and `bert-wwm` would repeat `minilm`.
+@pytest.mark.parametrize("backbone_name", [name for name in BACKBONES if name not in ("bert", "bert-wwm")])
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_every_method_trains_every_backbone_with_a_last_batch_of_one(name, backbone_name, tiny_bert):
     backbone = BACKBONES[backbone_name]

@@ -80,9 +80,9 @@ def test_the_command_in_the_leaderboard_trains_the_same_run(bench, tmp_path):
             return [(row["run_id"], row["last_acc"], row["command"]) for row in csv.DictReader(file)]
 
     flags = "--dataset demo --backbone bow --method elr --noise sym+asym --rate 0.3 --seed 1"
-    assert bench("run", *flags.split(), "--set", "epochs=1", "--set", "elr.beta=0.5", "--html").status == 0
+    assert bench("run", *flags.split(), "--set", "epochs=1", "--set", "elr.beta=0.5", "--html", "--debug").status == 0
     (run,) = runs("leaderboard")
-    assert bench(*shlex.split(run[2])[1:], "--db", "fresh.db").status == 0
+    assert bench(*shlex.split(run[2])[1:], "--db", "fresh.db", "--debug").status == 0
     bench("report", "--html", "--db", "fresh.db", "--out", "again")
     assert runs("again") == [run]
 
