@@ -53,6 +53,13 @@ def test_a_learner_computes_in_half_precision_and_answers_in_full(precision, dty
     assert (seen, logits.dtype) == ([dtype], torch.float32)
 
 
+def test_half_precision_shuns_cudnns_attention_and_then_restores_the_callers_choice():
+    with Compute("cpu", "bf16").autocast():
+        assert not torch.backends.cuda.cudnn_sdp_enabled()
+        assert torch.backends.cuda.mem_efficient_sdp_enabled()
+    assert torch.backends.cuda.cudnn_sdp_enabled()
+
+
 @pytest.mark.parametrize(
     ("name", "backbone_name"),
     [("ce", "cnn"), ("ce", "lstm")]
