@@ -101,3 +101,18 @@ def test_a_narrowed_table_has_no_block_that_only_repeats_the_clean_column(bench,
     flags = [word for noise in noises for word in ("--noise", noise)]
     text = bench("report", "--paper", "liu2022:3", "--published", "--dataset", "trec", *flags).out
     assert (text.count("Clean"), "White" in text) == (blocks, "white" in noises)
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ([], ["Chn:", "authors' preset", "its teacher", "All three:"]),
+        (["--dataset", "trec"], []),
+        (["--dataset", "imdb", "--noise", "asym"], ["authors' preset"]),
+        (["--dataset", "agnews", "--method", "elr"], ["its teacher", "All three:"]),
+    ],
+)
+def test_a_narrowed_table_has_no_note_on_what_it_leaves_out(bench, flags, expected):
+    text = " ".join(bench("report", "--paper", "cheng2023:2", "--published", *flags).out.split())
+    assert "Table 2" in text
+    assert [note for note in ("Chn:", "authors' preset", "its teacher", "All three:") if note in text] == expected

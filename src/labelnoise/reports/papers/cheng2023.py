@@ -10,6 +10,7 @@ from labelnoise.reports.papers.layout import (
     Column,
     Corpus,
     Heading,
+    Note,
     Panel,
     PaperTable,
     Preset,
@@ -35,14 +36,20 @@ _CE, _SELFMIX = Row("CE", "ce", own_label="BERT-FT"), Row("SelfMix", "selfmix")
 _ADAPTIVE = Row("Adaptive", "adaptive")
 _METHODS = [_CE, Row("Co-teaching", "co-teaching"), Row("ELR", "elr"), _SELFMIX, _ADAPTIVE]
 
-_PRESETS = (
+_PRESETS = Note(
     "SelfMix has its authors' preset for IDN wherever the noise includes IDN, and theirs for IMDB in IMDB's other "
-    "columns. No preset is chosen by test accuracy."
+    "columns. No preset is chosen by test accuracy.",
+    lambda place: place.preset is not None,
 )
-_TEACHER = "IDN depends on its teacher. The paper's is not published, so expect its trends and not its numbers."
-_SHARES = (
-    "All three: 20% Sym, 50% Asym, 30% IDN. The paper does not give its shares, so these cells are not comparable."
+_TEACHER = Note(
+    "IDN depends on its teacher. The paper's is not published, so expect its trends and not its numbers.",
+    lambda place: IDN in place.noise,
 )
+_SHARES = Note(
+    "All three: 20% Sym, 50% Asym, 30% IDN. The paper does not give its shares, so these cells are not comparable.",
+    lambda place: place.noise == UNEVEN,
+)
+_SHORT = Note("Chn: Chnsenticorp.", lambda place: place.column.corpus == _CHN_IN_SHORT)
 
 _table = partial(PaperTable, paper="cheng2023", authors="Cheng et al. (2023)", measures=[BEST, LAST])
 
@@ -86,7 +93,7 @@ TABLES = [
                 + _under_noise(UNEVEN, [AGNEWS], 0.2, 0.4)
             )
         ],
-        notes=["Chn: Chnsenticorp.", _PRESETS, _TEACHER, _SHARES],
+        notes=[_SHORT, _PRESETS, _TEACHER, _SHARES],
     ),
     _table(
         number=3,

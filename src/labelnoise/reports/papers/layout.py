@@ -1,6 +1,6 @@
 """What a paper's table is made of. The cells to train, the built-in grids and the report all follow from this."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -121,6 +121,13 @@ class Place(NamedTuple):
         return self.column.presets.get(self.row.method)
 
 
+class Note(NamedTuple):
+    """A note on a part of a table. It is left out where that part is."""
+
+    text: str
+    concerns: Callable[[Place], bool]
+
+
 @dataclass(frozen=True)
 class Panel:
     """Columns under one header. A table repeats its rows for each of its panels."""
@@ -142,7 +149,7 @@ class PaperTable:
     rows: Sequence[Row]
     panels: Sequence[Panel]
     measures: Sequence[Measure]
-    notes: Sequence[str] = ()
+    notes: Sequence[str | Note] = ()
     defaults: Settings = field(default_factory=dict)
     """Those of the rows' settings that the paper's setup has anyway, and that a run's variant therefore omits."""
     limits: Mapping[tuple[str, str], float] = field(default_factory=dict)

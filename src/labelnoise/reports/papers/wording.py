@@ -78,7 +78,7 @@ class Notes:
         results = [result for contest in filled.contests for result in contest.results]
         oracles = {method: oracle(runs) for method, runs in group(results, lambda result: result.method).items()}
         notes = table_notes(filled.contests, filled.measures, oracles, best, tied)
-        notes += [*_gaps(filled), *_backbones_by_row(filled), *filled.table.notes]
+        notes += [*_gaps(filled), *_backbones_by_row(filled), *_own_notes(filled)]
         if filled.with_published:
             notes.append(
                 f"paper: as printed by {filled.table.authors}, for their data, backbone and settings; not ranked."
@@ -97,6 +97,14 @@ def _gaps(filled: Filled) -> Iterator[str]:
         yield f"{CANNOT_RUN.text}: cannot run, as the disputed rows of {dataset} make {limit} {noise} noise at most."
     if filled.timed_elsewhere:
         yield f"Runs timed on another machine or thread count are left out: {filled.timed_elsewhere}."
+
+
+def _own_notes(filled: Filled) -> Iterator[str]:
+    for note in filled.table.notes:
+        if isinstance(note, str):
+            yield note
+        elif any(note.concerns(entry.place) for entry in filled.entries):
+            yield note.text
 
 
 def _backbones_by_row(filled: Filled) -> Iterator[str]:
