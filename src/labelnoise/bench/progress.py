@@ -14,6 +14,8 @@ from labelnoise.store.records import Failure, Run
 logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LINES = 5
+_LONGEST_SILENCE = 300
+"""Seconds. One run can take hours, and some CI services stop a job that has printed nothing for ten minutes."""
 
 
 class GridProgress:
@@ -27,7 +29,7 @@ class GridProgress:
         self._estimates, self._total, self._debug = estimates, sum(estimates.values()), debug
         self._count = self._failed = 0
         self._done = self._expected = self._took = 0.0
-        self._reported = -float("inf")
+        self._started, self._reported = monotonic(), -float("inf")
         console = Console(stderr=True)
         self._bar = Progress(
             BarColumn(),
@@ -65,6 +67,10 @@ class GridProgress:
             if self._bar.disable and is_due:
                 logger.info("%s. Just finished: %s", self._state(working), cell.describe())
                 self._reported = monotonic()
+        if self._bar.disable and monotonic() - max(self._reported, self._started) > _LONGEST_SILENCE:
+            self._reported = monotonic()
+            elapsed = spell_duration(self._reported - self._started)
+            logger.info("%s. Still at work after %s.", self._state(working), elapsed)
         self._bar.update(self._task, completed=self._done, description=self._state(working))
 
     def _state(self, working: int) -> str:

@@ -60,12 +60,28 @@ def test_a_log_gets_a_few_plain_lines_whose_time_left_ignores_the_start(clock, c
     assert capsys.readouterr() == ("", "")
 
 
+def test_a_log_hears_of_a_long_run_every_five_minutes(clock, caplog):
+    runs = [make_run(seed=seed, seconds=780) for seed in range(2)]
+    with GridProgress({run.cell.run_id: 1 for run in runs}) as shown:
+        for minute in range(1, 20):
+            clock[0] = 60 * minute
+            shown.advance(runs[:1] if minute == 13 else [], working=1)
+    assert caplog.messages == [
+        "0/2 runs. Still at work after 6 min.",
+        "0/2 runs. Still at work after 12 min.",
+        "1/2 runs, about 13 min left. Just finished: ce on trec, frozen, symmetric 20%, seed 0",
+        "1/2 runs, about 13 min left. Still at work after 19 min.",
+    ]
+
+
 def test_a_terminal_gets_a_bar_instead_of_lines(clock, caplog, capsys, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
     runs = [make_run(seed=seed, seconds=30) for seed in range(3)]
     with GridProgress({run.cell.run_id: 1 for run in runs}) as shown:
         shown.advance(runs[:1], working=1)
+        clock[0] = 1000
+        shown.advance([], working=1)
     out, err = capsys.readouterr()
     assert "0/3 runs, starting workers" in err
     assert "1/3 runs, about 60 s left" in err
