@@ -5,6 +5,7 @@
 
 Every figure is in points of accuracy, averaged over cells, then datasets, with a 95% t interval over seeds.
 Unidentifiable cells are left out, and so is any cell that one of the papers' eleven methods has not finished.
+Datasets are pooled and compared only at the rates that all of them have.
 """
 
 import argparse
@@ -27,6 +28,10 @@ def finished_cells(database: str) -> pd.DataFrame:
     runs = load_results(db=database).query("backbone == 'frozen' and variant == '' and seed in @GRID.seeds")
     wanted = len(METHODS) * len(GRID.seeds)
     return runs.groupby(CELL).filter(lambda cell: cell.identifiable.all() and cell.method.isin(METHODS).sum() == wanted)
+
+
+def at_shared_rates(runs: pd.DataFrame) -> pd.DataFrame:
+    return runs.groupby("rate").filter(lambda rate: rate.dataset.nunique() == runs.dataset.nunique())
 
 
 def by_dataset(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -90,6 +95,17 @@ def show_damage(runs: pd.DataFrame, whose: str) -> None:
         show(f"Change in Selected from clean labels to {rate:.0%} noise, for {whose}", ["Noise", *datasets], rows)
 
 
+def show_rates(runs: pd.DataFrame) -> None:
+    """Keeps the kinds of noise that have every rate, so that a dataset's columns differ in the rate alone."""
+    rates = [rate for rate in GRID.rates if rate > 0]
+    whole = (
+        runs[runs.rate.isin(rates)].groupby(["dataset", "noise"]).filter(lambda kind: kind.rate.nunique() == len(rates))
+    )
+    for dataset, own in by_dataset(whole).items():
+        print(f"{dataset} by rate, over {', '.join(sorted(set(own.noise)))}")
+        show_gains(own, {f"{rate:.0%}": part for rate, part in own.groupby("rate")}, ["selected_acc"])
+
+
 def show_family(families: dict[str, pd.DataFrame]) -> None:
     rows = [
         [family, f"`{rival}`", *(spell(difference(plus, runs[runs.method == rival], m)) for m in MEASURES)]
@@ -127,11 +143,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("database")
     runs = finished_cells(parser.parse_args().database)
-    synthetic, real = runs[runs.rate > 0], runs[runs.noise == "given"]
+    synthetic, real = at_shared_rates(runs[runs.rate > 0]), runs[runs.noise == "given"]
     families = {name: part for name, part in {"Synthetic": synthetic, "Real": real}.items() if len(part)}
     show_gains(runs, families)
     for family in families.values():
         show_gains(family, by_dataset(family), ["selected_acc"])
+    show_rates(runs)
     show_damage(runs[runs.method.isin(METHODS)], "the eleven methods")
     show_damage(runs[runs.method == "ce"], "ce")
     show_family(families | by_dataset(synthetic))

@@ -42,3 +42,23 @@ def test_damage_is_from_the_datasets_own_clean_labels_and_never_pools_rates(caps
     findings.show_damage(pd.concat(runs), "ce")
     rows = [line for line in capsys.readouterr().out.splitlines() if line.startswith("| `")]
     assert rows == ["| `symmetric` | -10.0 ± 2.5 | -5.0 ± 0.0 |", "| `symmetric` | -30.0 ± 0.0 |  |"]
+
+
+def test_a_rate_that_one_dataset_lacks_is_not_pooled():
+    runs = [
+        cell(dataset, "symmetric", rate, "ce", [70, 70, 70]) for dataset, rate in [("a", 0.2), ("a", 0.6), ("b", 0.2)]
+    ]
+    kept = findings.at_shared_rates(pd.concat(runs))
+    assert set(zip(kept.dataset, kept.rate, strict=True)) == {("a", 0.2), ("b", 0.2)}
+
+
+def test_the_table_by_rate_leaves_out_a_noise_that_lacks_a_rate(capsys):
+    runs = [cell("a", "pairflip", 0.4, "ce", [10, 10, 10]), cell("a", "pairflip", 0.4, "elr", [90, 90, 90])]
+    for tenths in range(1, 7):
+        runs.append(cell("a", "symmetric", tenths / 10, "ce", [90 - 5 * tenths] * 3))
+        runs.append(cell("a", "symmetric", tenths / 10, "elr", [89 - 5 * tenths, 90 - 5 * tenths, 91 - 5 * tenths]))
+    findings.show_rates(pd.concat(runs).assign(oracle=""))
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0] == "`a` by rate, over symmetric"
+    assert "| `ce` | 85.0 | 80.0 | 75.0 | 70.0 | 65.0 | 60.0 |" in lines
+    assert "| `elr` |" + " +0.0 ± 2.5 |" * 6 in lines
