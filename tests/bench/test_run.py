@@ -11,7 +11,8 @@ import pytest
 import labelnoise
 from labelnoise.bench.catalogue import Catalogue
 from labelnoise.bench.grid import Grid
-from labelnoise.bench.settings import Settings
+from labelnoise.bench.grid_run import GridRun, Options
+from labelnoise.bench.settings import Settings, load_settings
 from labelnoise.methods.ce import CrossEntropy
 from labelnoise.reports.results import RECIPE_KEYS
 
@@ -130,6 +131,20 @@ def test_added_texts_train_and_count_as_wrong_labels(bench, toy, query):
     run(bench, "--dataset", "toy", "--noise", "foreign", "--rate", 0.5, "--set", "validation=0")
     [(rows, rate, auroc)] = query("SELECT params ->> '$.data.train_rows', actual_rate, detection_auroc FROM results")
     assert (rows, rate) == (192, 0.5) and auroc > 0.8
+
+
+def test_added_texts_are_encoded_before_the_first_run_starts(bench, toy, tiny_bert, tmp_path, monkeypatch):
+    monkeypatch.setenv("BENCH_CACHE", str(tmp_path / "cache"))
+    Path("other.txt").write_text(" ".join(f"word{number}" for number in range(3000)))
+    toy(after=f"[noise.foreign]\ncorpus = 'other.txt'\n[backbones.tiny]\nkind = 'frozen'\nmodel = '{tiny_bert}'")
+    axes = {"backbones": ["tiny"], "methods": ["ce"], "noise": ["foreign", "foreign+sym"], "rates": [0.2, 0.5, 0.8]}
+    grid_run = GridRun(load_settings(), "toy", axes, Options(debug=True))
+
+    grid_run.prepare(grid_run.runs)
+    prepared = set(tmp_path.glob("cache/features/*/*.safetensors"))
+    assert len(prepared) == 4  # the training texts, the test texts, the usual pool, and the larger one of 80%
+    assert not grid_run.execute().failures
+    assert set(tmp_path.glob("cache/features/*/*.safetensors")) == prepared
 
 
 def test_a_users_model_folder_serves_as_either_kind_and_its_path_is_not_stored(bench, toy, query, tiny_bert):

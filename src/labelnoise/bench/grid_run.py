@@ -27,6 +27,7 @@ from labelnoise.bench.schedule import Backlog, Shard, find_backlog, spell_durati
 from labelnoise.bench.settings import AD_HOC, Settings
 from labelnoise.bench.teachers import teacher_for, teacher_for_counting, teacher_for_shard
 from labelnoise.errors import UserError
+from labelnoise.grouping import group
 from labelnoise.printing import counted
 from labelnoise.store.database import DatabaseLocked, format_version
 from labelnoise.store.inbox import Inbox
@@ -122,11 +123,11 @@ class GridRun:
 
     def prepare(self, runs: Sequence[PlannedRun]) -> None:
         """Loads each model and fills the feature cache, once and with all cores, before any worker needs them."""
-        setups = dict.fromkeys(run.setup for run in runs)
-        inputs = {(setup.backbone_name, setup.dataset, setup.backbone.recipe.max_length): setup for setup in setups}
+        inputs = group(runs, lambda run: (run.cell.backbone, run.setup.dataset, run.setup.backbone.recipe.max_length))
         with torch_threads(min(torch.get_num_threads(), Machine.here().cores)):  # torch overlooks a container's quota
-            for setup in inputs.values():
-                setup.backbone.prepare(setup.dataset.train.texts, setup.dataset.test.texts)
+            for alike in inputs.values():
+                setup = alike[0].setup
+                setup.backbone.prepare(setup.dataset.train.texts, setup.dataset.test.texts, *_added_texts(alike))
         torch.cuda.empty_cache()
 
     def _backlog(self, store: Store | None) -> Backlog:
@@ -185,3 +186,9 @@ class GridRun:
     def _slots(self) -> list[Slot]:
         # Sized for the whole grid, not for what is left: a resumed run must get the threads it would have had.
         return Machine.here().slots(len(self.runs), self._needs, 1 if self.options.debug else self.options.workers)
+
+
+def _added_texts(runs: Sequence[PlannedRun]) -> list[Sequence[str]]:
+    """The distinct pools that the runs' noise adds texts from. White noise's is larger than the training set."""
+    adding = {run.noise: run for run in runs if run.noise.mixture.added}
+    return list(dict.fromkeys(tuple(run.job().noisy.extra_texts) for run in adding.values()))
