@@ -86,8 +86,8 @@ def show_damage(runs: pd.DataFrame, whose: str) -> None:
     datasets = by_dataset(runs[runs.noise != "given"])
 
     def damage(own: pd.DataFrame, noise: str, rate: float) -> str:
-        noisy = own[(own.noise == noise) & (own.rate == rate)]
-        return spell(difference(noisy, own[own.noise == "none"], "selected_acc")) if len(noisy) else ""
+        noisy, clean = own[(own.noise == noise) & (own.rate == rate)], own[own.noise == "none"]
+        return spell(difference(noisy, clean, "selected_acc")) if len(noisy) and len(clean) else ""
 
     for rate, noisy in runs[runs.rate > 0].groupby("rate"):
         noises = sorted(set(noisy.noise))
@@ -96,14 +96,14 @@ def show_damage(runs: pd.DataFrame, whose: str) -> None:
 
 
 def show_rates(runs: pd.DataFrame) -> None:
-    """Keeps the kinds of noise that have every rate, so that a dataset's columns differ in the rate alone."""
-    rates = [rate for rate in GRID.rates if rate > 0]
-    whole = (
-        runs[runs.rate.isin(rates)].groupby(["dataset", "noise"]).filter(lambda kind: kind.rate.nunique() == len(rates))
-    )
-    for dataset, own in by_dataset(whole).items():
-        print(f"{dataset} by rate, over {', '.join(sorted(set(own.noise)))}")
-        show_gains(own, {f"{rate:.0%}": part for rate, part in own.groupby("rate")}, ["selected_acc"])
+    """Up to the last rate at which symmetric noise is identifiable, over the kinds that are so at each of them."""
+    for dataset, own in by_dataset(runs[runs.rate > 0]).items():
+        if set(own.rate) | {0} != set(GRID.rates):
+            continue
+        usable = own[own.rate <= own[own.noise == "symmetric"].rate.max()]
+        whole = usable[usable.groupby("noise").rate.transform("nunique") == usable.rate.nunique()]
+        print(f"{dataset} by rate, over {', '.join(sorted(set(whole.noise)))}")
+        show_gains(whole, {f"{rate:.0%}": part for rate, part in whole.groupby("rate")}, ["selected_acc"])
 
 
 def show_family(families: dict[str, pd.DataFrame]) -> None:
@@ -147,7 +147,8 @@ def main() -> None:
     families = {name: part for name, part in {"Synthetic": synthetic, "Real": real}.items() if len(part)}
     show_gains(runs, families)
     for family in families.values():
-        show_gains(family, by_dataset(family), ["selected_acc"])
+        for measure in MEASURES:
+            show_gains(family, by_dataset(family), [measure])
     show_rates(runs)
     show_damage(runs[runs.method.isin(METHODS)], "the eleven methods")
     show_damage(runs[runs.method == "ce"], "ce")
