@@ -4,7 +4,7 @@
     python benchmarks/findings.py published.db
 
 Every figure is in points of accuracy, averaged over cells, then datasets, with a 95% t interval over seeds.
-Unidentifiable cells are left out, and so is any cell that one of the papers' eleven methods has not finished.
+Unidentifiable cells are left out. A dataset has a rate once the papers' eleven methods have finished every noise at it.
 Datasets are pooled and compared only at the rates that all of them have.
 """
 
@@ -27,7 +27,14 @@ CELL = ["dataset", "noise", "rate"]
 def finished_cells(database: str) -> pd.DataFrame:
     runs = load_results(db=database).query("backbone == 'frozen' and variant == '' and seed in @GRID.seeds")
     wanted = len(METHODS) * len(GRID.seeds)
-    return runs.groupby(CELL).filter(lambda cell: cell.identifiable.all() and cell.method.isin(METHODS).sum() == wanted)
+    finished = runs.groupby(CELL).filter(lambda cell: cell.method.isin(METHODS).sum() == wanted)
+    return at_whole_rates(finished).groupby(CELL).filter(lambda cell: cell.identifiable.all())
+
+
+def at_whole_rates(runs: pd.DataFrame) -> pd.DataFrame:
+    """Without the rates at which a dataset lacks a kind of noise, since that would tilt its mean."""
+    kinds = runs.groupby(["dataset", "rate"]).noise.transform("nunique")
+    return runs[(runs.rate == 0) | (kinds == kinds.groupby(runs.dataset).transform("max"))]
 
 
 def at_shared_rates(runs: pd.DataFrame) -> pd.DataFrame:

@@ -52,6 +52,13 @@ def test_a_rate_that_one_dataset_lacks_is_not_pooled():
     assert set(zip(kept.dataset, kept.rate, strict=True)) == {("a", 0.2), ("b", 0.2)}
 
 
+def test_a_rate_is_left_out_until_the_dataset_has_every_noise_at_it():
+    whole = [("a", "none", 0), ("a", "symmetric", 0.2), ("a", "white", 0.2), ("b", "symmetric", 0.3)]
+    runs = [cell(*key, "ce", [70, 70, 70]) for key in [*whole, ("a", "symmetric", 0.3)]]
+    kept = findings.at_whole_rates(pd.concat(runs, ignore_index=True))
+    assert set(zip(kept.dataset, kept.noise, kept.rate, strict=True)) == set(whole)
+
+
 def test_the_table_by_rate_leaves_out_a_noise_that_lacks_a_rate(capsys):
     runs = [cell("a", "pairflip", 0.4, "ce", [10, 10, 10]), cell("a", "pairflip", 0.4, "elr", [90, 90, 90])]
     for tenths in range(1, 7):
