@@ -1,8 +1,9 @@
 import pytest
 import torch
 from torch import nn
+from transformers.activations import GELUActivation
 
-from labelnoise.backbones.kernels import Linear, Tanh, in_common_size, linear
+from labelnoise.backbones.kernels import Linear, Tanh, activated_linear, common_size, linear
 
 
 @pytest.fixture(autouse=True)
@@ -61,9 +62,25 @@ def test_a_plug_ins_hook_or_wrapper_is_not_skipped():
 
 
 @pytest.mark.parametrize(("rows", "size"), [(1, 16), (416, 416), (417, 432), (2049, 2176)])
-def test_batches_are_filled_up_to_a_common_size_with_zeros(rows, size):
-    filled = in_common_size(torch.ones(rows, 2))
-    assert (len(filled), filled[:rows].sum(), filled[rows:].sum()) == (size, 2 * rows, 0)
+def test_batches_are_filled_up_to_a_common_size(rows, size):
+    assert common_size(rows) == size
+
+
+@pytest.mark.parametrize("activation", [GELUActivation(), nn.ReLU()])
+@pytest.mark.parametrize("bias", [True, False])
+def test_scoring_in_bf16_gives_torchs_values_to_within_rounding(activation, bias):
+    torch.manual_seed(0)
+    layer, x = nn.Linear(24, 16, bias), torch.randn(33, 24)
+    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+        ours = linear(layer, x), activated_linear(layer, activation, x)
+    torch.testing.assert_close([y.float() for y in ours], [layer(x), activation(layer(x))], atol=0.02, rtol=0)
+
+
+def test_scoring_in_bf16_does_not_skip_a_hook():
+    layer = nn.Linear(4, 3)
+    layer.register_forward_hook(lambda layer, inputs, output: torch.zeros_like(output))
+    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+        assert not activated_linear(layer, GELUActivation(), torch.ones(2, 4)).any()
 
 
 def test_mixed_precision_is_respected():

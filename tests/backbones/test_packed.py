@@ -7,10 +7,11 @@ import pytest
 import torch
 
 from labelnoise import Batch, Learner, Network, Recipe, Tokens
+from labelnoise.backbones.attention import similar_lengths
 from labelnoise.backbones.devices import Compute
 from labelnoise.backbones.finetune import MiniLM
 from labelnoise.backbones.layers import Dropout
-from labelnoise.backbones.packed import PackedEncoder, StockEncoder, similar_lengths, text_encoder
+from labelnoise.backbones.packed import PackedEncoder, StockEncoder, text_encoder
 from labelnoise.backbones.pooling import Pooler, Pooling
 from labelnoise.backbones.pretrained import load_encoder
 from tests.tiny_models import NO_DROPOUT, save_tiny_model, tiny_model
@@ -52,7 +53,26 @@ def test_other_architectures_take_the_stock_path_and_ignore_padding():
 
 
 def test_short_texts_share_a_block_and_long_ones_do_not():
-    assert [rows.tolist() for rows in similar_lengths(np.array([8, 256, 10, 256, 9]))] == [[1], [3], [2, 4, 0]]
+    blocks = similar_lengths(np.array([8, 256, 16, 250, 17]))
+    assert [(rows.tolist(), length) for rows, length in blocks] == [([0, 2], 16), ([4], 32), ([1], 256), ([3], 256)]
+
+
+@pytest.mark.parametrize("pooling", ["first", "mean"])
+def test_bf16_stays_close_to_the_stock_model_in_fp32(pooling):
+    model, tokens = tiny_model(**NO_DROPOUT).train(), random_tokens([70, 5, 30, 31, 1])
+    weights = [weight for name, weight in model.named_parameters() if "pooler" not in name]
+    head, packed = torch.randn(32, 3), PackedEncoder(model, pooler(pooling))
+
+    def gradient(vectors):
+        return torch.cat([part.flatten() for part in torch.autograd.grad((vectors @ head).square().sum(), weights)])
+
+    exact = StockEncoder(model, pooler(pooling))(tokens)
+    with Compute("cpu", "bf16").autocast():
+        trained = packed(tokens)
+        with torch.no_grad():
+            scored = packed(tokens)
+    for ours, stock in ((trained, exact), (scored, exact), (gradient(trained), gradient(exact))):
+        assert (ours - stock).norm() < 0.02 * stock.norm()
 
 
 @pytest.mark.parametrize(

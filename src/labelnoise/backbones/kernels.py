@@ -1,6 +1,6 @@
 """Faster kernels for a processor. The mathematics is torch's, and only the rounding differs."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from labelnoise.processor import processor_name
 # the oneDNN that torch also ships.
 _MKL_IS_FAST = torch.backends.mkl.is_available() and "Intel" in processor_name()
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+_HAS_BF16 = _HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
 
 
 class _OneDnnLinear(torch.autograd.Function):
@@ -57,10 +58,36 @@ def _product(layer: nn.Linear, x: Tensor) -> Tensor:
     return kernel(x, layer.weight, layer.bias)
 
 
-def linear(layer: nn.Module, x: Tensor) -> Tensor:
-    """`layer(x)`, for a pretrained model's own layer. One that a plug-in has wrapped or hooked is simply called."""
+def _is_plain(layer: nn.Module) -> bool:
+    """False for one that a plug-in has wrapped or hooked, which must be called."""
     hooked = layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks or layer._backward_pre_hooks
-    return _product(layer, x) if type(layer) is nn.Linear and not hooked else layer(x)
+    return type(layer) is nn.Linear and not hooked
+
+
+def _is_scoring_in_bf16(x: Tensor) -> bool:
+    is_bf16 = x.is_cpu and torch.is_autocast_enabled("cpu") and torch.get_autocast_dtype("cpu") == torch.bfloat16
+    return _HAS_BF16 and is_bf16 and not torch.is_grad_enabled() and not torch._C._are_functorch_transforms_active()
+
+
+def _fused_bf16_product(layer: Any, x: Tensor, then: Literal["none", "gelu"]) -> Tensor:
+    """Adds the bias and applies the activation while each tile is in the cache. It has no gradient."""
+    bias = None if layer.bias is None else layer.bias.bfloat16()
+    return torch.ops.mkldnn._linear_pointwise(x.bfloat16(), layer.weight.bfloat16(), bias, then, [], "none")
+
+
+def linear(layer: Any, x: Tensor) -> Tensor:
+    """`layer(x)`, for a pretrained model's own layer."""
+    if not _is_plain(layer):
+        return layer(x)
+    return _fused_bf16_product(layer, x, "none") if _is_scoring_in_bf16(x) else _product(layer, x)
+
+
+def activated_linear(layer: nn.Module, activation: nn.Module, x: Tensor) -> Tensor:
+    """`activation(layer(x))`, for a pretrained model's own."""
+    is_gelu = type(activation).__name__ == "GELUActivation" and not activation._forward_hooks
+    if is_gelu and _is_plain(layer) and _is_scoring_in_bf16(x):
+        return _fused_bf16_product(layer, x, "gelu")
+    return activation(linear(layer, x))
 
 
 class Linear(nn.Linear):
@@ -73,11 +100,12 @@ class Tanh(nn.Tanh):
         return _NumPyTanh.apply(x) if _suits_our_kernels(x) else x.tanh()
 
 
-def in_common_size(x: Tensor) -> Tensor:
-    """Adds up to 15 rows, or 6%, of zeros. oneDNN compiles and keeps a kernel for each shape that it meets."""
-    if not x.is_cpu:
-        return x
-    if torch.is_autocast_enabled("cpu"):
-        x = x.to(torch.get_autocast_dtype("cpu"))  # once, and not for each layer that reads it
-    step = max(16, 2 ** (len(x).bit_length() - 5))
-    return nn.functional.pad(x, (0, 0, 0, -len(x) % step))
+def in_product_precision(x: Tensor) -> Tensor:
+    """Under autocast, converts once what each layer that reads it would convert again."""
+    return x.to(torch.get_autocast_dtype("cpu")) if x.is_cpu and torch.is_autocast_enabled("cpu") else x
+
+
+def common_size(rows: int) -> int:
+    """Up to 15 rows, or 6%, more. oneDNN compiles and keeps a kernel for each shape that it meets."""
+    step = max(16, 2 ** (rows.bit_length() - 5))
+    return rows + -rows % step
