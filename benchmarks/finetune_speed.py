@@ -27,7 +27,7 @@ from labelnoise.datasets.catalogue import load_dataset
 
 # Training rows and epochs. Every case has 500 test rows.
 CASES = {"trec": (5452, 2), "agnews-16k": (2000, 1), "imdb": (1000, 1)}
-SETTINGS = '[datasets.timed]\ntrain = "train.csv"\ntest = "test.csv"\nlanguage = "en"\n'
+SETTINGS = '[datasets.timed]\ntrain = "train.csv"\ntest = "test.csv"\nlanguage = "en"\ndrop_overlap = false\n'
 OURS = """
 import json, sys, time
 from transformers import AutoModel, AutoTokenizer
@@ -72,7 +72,7 @@ def timed(folder: Path, *arguments: object) -> tuple[float, float]:
 
 
 def measure(name: str, folder: Path, peaks: dict[Precision, float]) -> None:
-    dataset, (count, epochs), texts = load_dataset(name, {}), CASES[name], {}
+    dataset, (count, epochs), texts = load_dataset(name, {}, drop_overlap=False), CASES[name], {}
     for part, rows, size in (("train", dataset.train, count), ("test", dataset.test, 500)):
         frame = pd.DataFrame({"text": rows.texts, "label": rows.labels}).sample(size, random_state=0)
         frame.to_csv(folder / f"{part}.csv", index=False)
