@@ -1,4 +1,4 @@
-"""`fnn` with some word order. The network that Liu et al. adapted has it too, as it pools each stretch of a text apart."""
+"""`fnn` with some word order, which the network that Liu et al. adapted has: it pools each stretch of a text apart."""
 
 from collections.abc import Sequence
 
