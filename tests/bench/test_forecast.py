@@ -115,6 +115,15 @@ def test_a_pretrained_model_is_timed_without_filling_the_cache(project, clock, t
     assert not list(project.script_folder.rglob("*.safetensors"))
 
 
+def test_a_kernel_model_adds_its_own_time_to_a_large_backbones_and_does_not_multiply_it(project, clock, tiny_bert):
+    with (project.folder / "bench.toml").open("a", encoding="utf-8") as settings:
+        settings.write(f"[backbones.mine]\nkind = 'finetune'\nmodel = '{tiny_bert}'\n")
+    grid = plan(methods=["auto"], backbones=["mine"], seeds=[0], epochs=2, batch_size=8, validation=0)
+    clock["ce"] = 1
+    result = forecast.forecast_seconds(grid.runs, [], grid.device, threads=1, workers=1)
+    assert list(result.seconds.values()) == [pytest.approx(64 + 32 * METHODS["auto"].fixed_cost / 1e6)]
+
+
 def test_a_dry_run_runs_no_plug_in(project, clock):
     clock["ce"] = 1
     assert "Roughly 3 min" in plan(epochs=2, validation=0).forecast()  # 6 runs of 64 s on 2 workers
@@ -124,7 +133,7 @@ def test_a_dry_run_runs_no_plug_in(project, clock):
 def test_a_dry_run_downloads_no_model_and_says_that_its_time_is_not_measured(project, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(project.script_folder))
     monkeypatch.setattr("socket.socket.connect", lambda *arguments: pytest.fail("reached for the network"))
-    grid = plan(methods=["ce"], backbones=["bert"], seeds=[0])
+    grid = plan(methods=["ce"], backbones=["bert"], seeds=[0], epochs=60)
     assert "The time of bert is not measured" in grid.forecast()
     store_times(project, {grid.runs[0]: 60})
     outcome = project.bench("run", "--grid", "--method", "ce", "--backbone", "bert", "--seed", 0, "--dry-run")

@@ -32,7 +32,7 @@ class Bert(TransformerBackbone):
     citation = "Devlin et al., BERT, NAACL 2019"
     family = "finetune"
     worker_gigabytes = 12
-    cost = (0, 2400)
+    cost = (0, 900)
     default_models: ClassVar[dict[str, str]] = BERT
     plain_pooling = "first"
 
@@ -134,7 +134,7 @@ class MiniLM(Bert):
     name = "minilm"
     citation = "Reimers and Gurevych, Sentence-BERT, EMNLP 2019; Wang et al., MiniLM, NeurIPS 2020"
     worker_gigabytes = 6
-    cost = (0, 340)
+    cost = (0, 150)
     default_models: ClassVar[dict[str, str]] = MINILM
 
     recipe: Recipe = Recipe(epochs=6, lr=5e-5, batch_size=32, precision="auto")

@@ -21,10 +21,16 @@ def estimate_seconds(runs: Sequence[PlannedRun], timings: Iterable[Timing]) -> d
     stored = stored_epoch_seconds(timings)
     seconds = {}
     for setup, alike in group(runs, lambda run: run.setup).items():
-        epoch = stored.get(timing_key(setup)) or guessed_epoch_seconds(setup) * setup.method.cost
+        epoch = stored.get(timing_key(setup)) or declared_epoch_seconds(setup, guessed_epoch_seconds(setup))
         for run in alike:
             seconds[run.cell.run_id] = run_seconds(run, epoch)
     return seconds
+
+
+def declared_epoch_seconds(setup: Setup, plain_epoch_seconds: float) -> float:
+    """The method's epoch by its declared costs, where one of plain cross-entropy takes so long."""
+    fixed_seconds = setup.method.fixed_cost * len(setup.dataset.train) / 1e6
+    return plain_epoch_seconds * setup.method.cost + fixed_seconds / setup.backbone.recipe.epochs
 
 
 def run_seconds(run: PlannedRun, epoch_seconds: float) -> float:

@@ -17,6 +17,7 @@ from labelnoise.backbones.catalogue import BUILT_IN as BACKBONES
 from labelnoise.backbones.devices import torch_threads
 from labelnoise.bench.estimates import (
     costly_changes,
+    declared_epoch_seconds,
     estimate_seconds,
     guessed_epoch_seconds,
     run_seconds,
@@ -105,15 +106,17 @@ def _time_runs(runs: Sequence[PlannedRun], device: torch.device) -> dict[str, fl
     deadline = monotonic() + MEASURING_SECONDS
     for (backbone, _), alike in group(runs, lambda run: (run.cell.backbone, run.cell.method)).items():
         setup = alike[0].setup
-        cost = setup.method.cost
-        # On a large backbone the passes through the network take all the time, and `cost` counts those.
+        cost = None
+        # On a large backbone the passes through the network take all the time, and the declared cost counts those.
         if setup.backbone.light and setup.method.name in METHODS and monotonic() < deadline:
             try:
                 cost = trials[backbone].relative_cost(setup.method)
             except Exception:  # the sample lacks what some methods need, such as votes
                 logger.debug("Could not time '%s'", setup.method.name, exc_info=True)
         for run in alike:
-            seconds[run.cell.run_id] = run_seconds(run, plain_epoch_seconds[run] * cost)
+            plain = plain_epoch_seconds[run]
+            epoch = declared_epoch_seconds(run.setup, plain) if cost is None else plain * cost
+            seconds[run.cell.run_id] = run_seconds(run, epoch)
     return seconds
 
 

@@ -54,7 +54,7 @@ class Adaptive(Method):
 
     name = "adaptive"
     version = 2
-    cost = 4
+    cost = 3
     citation = "Cheng et al., Adaptive Textual Label Noise Learning based on Pre-trained Models, Findings of EMNLP 2023"
     search = {"beta": (0.3, 0.1, 0.03)}
     family_defaults = {"frozen": {"beta": 0.03}}

@@ -30,7 +30,7 @@ class Auto(Method):
 
     name = "auto"
     version = 1
-    cost = 6
+    fixed_cost = 1200
 
     landmarks: int = Field(default=2048, ge=2, description="training texts that each text is compared with")
     ngram_share: float = Field(default=1 / 3, ge=0, le=1, description="weight of words and spelling in the kernel")

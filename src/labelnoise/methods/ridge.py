@@ -19,7 +19,8 @@ class Ridge(Method):
     name = "ridge"
     version = 1
     citation = "Rifkin, Yeo and Poggio, Regularized Least-Squares Classification, 2003"
-    cost = 4
+    cost = 0.05  # one pass through the network
+    fixed_cost = 600
 
     landmarks: int = Field(default=2048, ge=2, description="training texts that each text is compared with")
 

@@ -62,6 +62,8 @@ class Method(BaseModel, ABC):
     """What it cannot run without: trusted rows, votes or both. A grid leaves out its cells that lack them."""
     cost: ClassVar[float] = 1
     """Roughly how many times as long as `ce` it takes, to order runs and estimate time."""
+    fixed_cost: ClassVar[float] = 0
+    """Rough microseconds for each training row that it adds to that, whatever the backbone and the epochs."""
     # The candidates for the tuned defaults, the published value first. No built-in method has more than three.
     search: ClassVar[Mapping[str, tuple[JsonValue, ...]]] = {}
     family_defaults: ClassVar[Mapping[str, Mapping[str, JsonValue]]] = {}
