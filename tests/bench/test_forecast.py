@@ -136,5 +136,6 @@ def test_a_dry_run_downloads_no_model_and_says_that_its_time_is_not_measured(pro
     grid = plan(methods=["ce"], backbones=["bert"], seeds=[0], epochs=60)
     assert "The time of bert is not measured" in grid.forecast()
     store_times(project, {grid.runs[0]: 60})
-    outcome = project.bench("run", "--grid", "--method", "ce", "--backbone", "bert", "--seed", 0, "--dry-run")
+    flags = ["--method", "ce", "--backbone", "bert", "--seed", 0, "--set", "epochs=60"]
+    outcome = project.bench("run", "--grid", *flags, "--dry-run")
     assert outcome.out == "1 run: 1 stored, 0 failed, 0 to train.\n"
