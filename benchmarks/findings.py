@@ -66,7 +66,7 @@ def difference(first: pd.DataFrame, second: pd.DataFrame, measure: str) -> Estim
 
 
 def spell(estimate: Estimate) -> str:
-    return f"{estimate.mean:+z.1f} ± {estimate.margin:.1f}"
+    return f"{estimate.mean:+z.1f}" + ("" if estimate.margin is None else f" ± {estimate.margin:.1f}")
 
 
 def differences(first: pd.DataFrame, second: pd.DataFrame) -> list[str]:

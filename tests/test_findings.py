@@ -1,15 +1,17 @@
-"""The script behind the tables of docs/findings/methods.md, on scores that are small enough to work out by hand."""
+"""The scripts behind the tables of docs/findings/methods.md, on scores that are small enough to work out by hand."""
 
 import runpy
 from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
+import pytest
 
 from labelnoise.reports.table import Styled
 from tests.reports.studies import unpadded
 
-findings = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "findings.py")))
+BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
+findings = SimpleNamespace(**runpy.run_path(str(BENCHMARKS / "findings.py")))
 
 
 def cell(dataset, noise, rate, method, scores):
@@ -77,3 +79,33 @@ def test_the_table_by_rate_leaves_out_a_noise_that_lacks_a_rate(capsys):
 def test_runs_on_an_earlier_version_of_a_dataset_are_not_pooled_with_the_newest():
     runs = pd.DataFrame({"dataset": ["a", "a", "b"], "data_hash": ["new", "old", "only"], "finished_at": [3, 2, 1]})
     assert list(findings.on_newest_data(runs).data_hash) == ["new", "only"]
+
+
+@pytest.fixture
+def finetuned(monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    return SimpleNamespace(**runpy.run_path(str(BENCHMARKS / "finetuned.py")))
+
+
+def on_both_backbones(finetuned, dataset, frozen, fine_tuned):
+    runs = []
+    for backbone, scores in (("frozen", frozen), ("minilm", fine_tuned)):
+        for method, score in zip(finetuned.METHODS, scores, strict=True):
+            runs.append(cell(dataset, "given", 0, method, [score] * 3).assign(backbone=backbone, labels_hash="same"))
+    return pd.concat(runs, ignore_index=True)
+
+
+def test_the_frozen_ranking_is_compared_with_the_fine_tuned_one(finetuned, capsys):
+    runs = on_both_backbones(finetuned, "a", [1, 2, 3, 4, 5, 6, 7, 8], [1, 2, 3, 4, 5, 6, 10, 7])
+    finetuned.show_agreement(finetuned.whole_cells(runs), "selected_acc")
+    # Of the 28 pairs only the last two methods swap, so tau is 26 / 28. 8 of the 40,320 orders are as close.
+    assert "| a given | auto | sop | +0.93 (p = 0.0004) | 3.0 |" in unpadded(capsys.readouterr().out).splitlines()
+
+
+def test_a_seed_counts_only_where_every_method_has_it_on_both_backbones_with_the_same_labels(finetuned):
+    whole, partial = (on_both_backbones(finetuned, name, range(8), range(8)) for name in "ab")
+    partial = partial.query("not (seed == 2 and method == 'elr' and backbone == 'minilm')")
+    partial.loc[(partial.seed == 1) & (partial.backbone == "frozen"), "labels_hash"] = "other"
+    cells = finetuned.whole_cells(pd.concat([whole, partial], ignore_index=True))
+    seeds = {name: set(runs.seed) for name, runs in cells.items()}
+    assert seeds == {"All noisy": {0}, "a given": {0, 1, 2}, "b given": {0}}
