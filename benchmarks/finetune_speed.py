@@ -21,9 +21,11 @@ import torch
 from labelnoise.backbones.devices import Compute, choose_device, fastest_precision
 from labelnoise.backbones.finetune import MiniLM
 from labelnoise.backbones.kernels import Linear
+from labelnoise.backbones.learner import Learner
 from labelnoise.backbones.pretrained import MINILM, load_encoder
 from labelnoise.backbones.recipe import Precision
 from labelnoise.datasets.catalogue import load_dataset
+from labelnoise.training.environment import keep_freed_memory
 
 # Training rows and epochs. Every case has 500 test rows.
 CASES = {"trec": (5452, 2), "agnews-16k": (2000, 1), "imdb": (1000, 1)}
@@ -65,6 +67,19 @@ def forward_flops(texts: list[str]) -> float:
     return 2 * ((config.num_hidden_layers - 1) * layer + tokens * 2 * width**2)
 
 
+def scoring_flops(texts: list[str], precision: Precision) -> float:
+    """The best rate of three passes over all the texts, as most methods make one in every epoch."""
+    backbone = MiniLM()
+    inputs = backbone.encode(texts)
+    learner = Learner(backbone.network(inputs, classes=2), backbone.recipe, Compute(choose_device(), precision))
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        learner.logits(inputs).cpu()
+        times.append(time.perf_counter() - start)
+    return forward_flops(texts) / min(times)
+
+
 def timed(folder: Path, *arguments: object) -> tuple[float, float]:
     command = [sys.executable, *map(str, arguments)]
     result = json.loads(subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout)
@@ -87,7 +102,8 @@ def measure(name: str, folder: Path, peaks: dict[Precision, float]) -> None:
         seconds, accuracy = timed(folder, "-c", OURS, epochs, precision)
         print(
             f"{name} {precision}: {plain / seconds:.2f}x ({plain:.0f} s against {seconds:.0f} s), "
-            f"{flops / seconds / peak:.0%} of its peak, accuracy {accuracy:.1%} (baseline {plain_accuracy:.1%})",
+            f"{flops / seconds / peak:.0%} of its peak, accuracy {accuracy:.1%} (baseline {plain_accuracy:.1%}), "
+            f"scoring at {scoring_flops(texts['train'], precision) / 1e9:.0f} GFLOP/s",
             flush=True,
         )
 
@@ -96,6 +112,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("cases", nargs="*", default=list(CASES))
     cases = parser.parse_args().cases
+    keep_freed_memory()  # as in a worker
     peaks = {precision: peak_flops(precision) for precision in ("fp32", fastest_precision(choose_device()))}
     rates = ", ".join(f"{precision} {peak / 1e9:.0f}" for precision, peak in peaks.items())
     print(f"{choose_device()}, {torch.get_num_threads()} threads, peak GFLOP/s: {rates}", flush=True)

@@ -19,6 +19,8 @@ from labelnoise.training.loop import EncodedRows, train
 
 _LONG_ENOUGH = 0.3
 """Seconds. In a shorter epoch, what is done once would count for too much."""
+_LONG_ENOUGH_IF_LARGE = 1.5
+"""A large backbone also builds a kernel for each new shape, which can double the time of its first few batches."""
 _LONGEST_FIRST_TRY = 15
 """Guessed seconds. Where one batch would take longer, as with BERT on long texts, only a part of one is timed."""
 _ROWS_FOR_METHODS = 2048
@@ -47,11 +49,12 @@ class TimeTrial:
         batch_size = self._setup.backbone.recipe.batch_size
         affordable = int(_LONGEST_FIRST_TRY * self._rows / max(guessed_epoch_seconds(self._setup), 1e-3))
         rows = min(self._rows, batch_size, max(4, affordable))
+        long_enough = _LONG_ENOUGH if self._setup.backbone.light else _LONG_ENOUGH_IF_LARGE
         while True:
             _, seconds = self._epoch_seconds(CrossEntropy(), rows, epochs=2)  # the first epoch builds and warms up
-            if seconds >= _LONG_ENOUGH or rows == self._rows:
+            if seconds >= long_enough or rows == self._rows:
                 return seconds / rows
-            batches = max(2 * rows, 2 * _LONG_ENOUGH * rows / seconds) // batch_size
+            batches = max(2 * rows, 2 * long_enough * rows / seconds) // batch_size
             rows = min(self._rows, batch_size * max(1, int(batches)))
 
     def relative_cost(self, method: Method) -> float:
