@@ -68,4 +68,5 @@ nav:
       - reference/limits.md
   - Findings:
       - findings/methods.md
+      - findings/papers.md
       - findings/tools.md

@@ -45,10 +45,13 @@ def test_no_run_takes_the_place_of_another(published):
 
 
 def test_all_methods_of_a_cell_saw_the_same_data_and_labels(published):
+    """Runs that keep a dataset's train/test overlap never share a board with runs that drop it."""
+    runs = list(chain(*published.values()))
+    without_overlap = {run.data_hash for run in runs if run.params.get("data", {}).get("overlap_rows") == 0}
     seen = {}
-    for run in chain(*published.values()):
+    for run in runs:
         scenario = run.cell.dataset, run.cell.noise, run.cell.rate, run.cell.trusted
-        cell = scenario, run.cell.seed, run.params["recipe"]["validation"]
+        cell = scenario, run.cell.seed, run.params["recipe"]["validation"], run.data_hash in without_overlap
         hashes = run.data_hash, run.labels_hash
         assert seen.setdefault(cell, hashes) == hashes, run.cell.describe()
 
