@@ -36,13 +36,14 @@ def test_the_readme_and_the_start_page_lead_to_every_page():
 
 @pytest.mark.parametrize("page", PAGES)
 def test_commands_in_the_prose_have_real_flags_and_grids(page):
-    grids = {*Config().all_grids(), *tomllib.loads(text("bench.toml")).get("grids", ())}
     for mention in re.findall(r"`(?:\w+=\S+ )?bench ([^`]+)`", text(page)):
         command, words = get_command(make_app()), mention.split()
         while hasattr(command, "commands") and words and not words[0].startswith("-"):
             command = command.commands[words.pop(0)]
         flags = {flag for option in command.params for flag in option.opts + option.secondary_opts}
         assert {word for word in words if word.startswith("--")} <= flags | {"--help"}, mention
+        config = words[words.index("--config") + 1] if "--config" in words[:-1] else "bench.toml"
+        grids = {*Config().all_grids(), *tomllib.loads(text(config)).get("grids", ())}
         assert set(re.findall(r"--grid\s+([a-z][\w-]*)", mention)) <= grids, mention
 
 
