@@ -22,7 +22,7 @@ FINE_TUNED, FROZEN = GRID.backbones
 
 
 def whole_cells(runs: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """By name, with "All noisy" over the seeds that every noisy cell has."""
+    """By name, with "All noisy" over the seeds that every noisy cell has. There, each dataset counts once."""
     size = len(METHODS) * len(GRID.backbones)
     runs = runs.groupby(["dataset", "noise", "rate", "seed", "labels_hash"]).filter(lambda cell: len(cell) == size)
     cells = {}
