@@ -45,15 +45,16 @@ def test_no_run_takes_the_place_of_another(published):
 
 
 def test_all_methods_of_a_cell_saw_the_same_data_and_labels(published):
-    """Runs that keep a dataset's train/test overlap never share a board with runs that drop it."""
+    """Two backbones may differ in whether they keep a dataset's train/test overlap. One backbone's runs may not."""
     runs = list(chain(*published.values()))
     without_overlap = {run.data_hash for run in runs if run.params.get("data", {}).get("overlap_rows") == 0}
-    seen = {}
+    by_overlap, by_backbone = {}, {}
     for run in runs:
         scenario = run.cell.dataset, run.cell.noise, run.cell.rate, run.cell.trusted
-        cell = scenario, run.cell.seed, run.params["recipe"]["validation"], run.data_hash in without_overlap
+        cell = scenario, run.cell.seed, run.params["recipe"]["validation"]
         hashes = run.data_hash, run.labels_hash
-        assert seen.setdefault(cell, hashes) == hashes, run.cell.describe()
+        assert by_overlap.setdefault((cell, run.data_hash in without_overlap), hashes) == hashes, run.cell.describe()
+        assert by_backbone.setdefault((cell, run.cell.backbone), hashes) == hashes, run.cell.describe()
 
 
 def test_a_method_has_one_version_on_each_backbone(published):
