@@ -130,6 +130,23 @@ def show_rates(runs: pd.DataFrame) -> None:
         show_gains(whole, {f"{rate:.0%}": part for rate, part in whole.groupby("rate")}, ["selected_acc"])
 
 
+def show_auto_by_cell(runs: pd.DataFrame) -> None:
+    """Against each cell's best other method that was told nothing. Picking it by its score favours the rival."""
+    rows = []
+    for dataset, own in by_dataset(runs[runs.oracle == ""]).items():
+        leads = {}
+        for (noise, rate), cell in own.groupby(["noise", "rate"]):
+            rival = cell[cell.method != "auto"].groupby("method").selected_acc.mean().idxmax()
+            name = f"{rival} at {rate:.0%} {noise}"
+            leads[name] = difference(cell[cell.method == "auto"], cell[cell.method == rival], "selected_acc")
+        first = sum(lead.mean >= 0 for lead in leads.values())
+        close = sum(lead.mean >= -1 for lead in leads.values())
+        worst = min(leads, key=lambda name: leads[name].mean)
+        rows.append([dataset, len(leads), first, close, f"{spell(leads[worst])} against {worst}"])
+    header = ["Dataset", "Noisy cells", "First in", "Within a point in", "Worst"]
+    show("auto against the best other method without an oracle", header, rows)
+
+
 def show_co_teaching_plus(parts: dict[str, pd.DataFrame]) -> None:
     rows = []
     for name, runs in parts.items():
@@ -174,10 +191,15 @@ def main() -> None:
     runs = finished_cells(parser.parse_args().database)
     real, runs = runs[runs.noise == "given"], runs[runs.noise != "given"]
     synthetic = at_shared_rates(runs[runs.rate > 0])
-    parts = {"All": synthetic} | by_dataset(synthetic)
+    whole = synthetic.groupby("dataset").filter(lambda own: set(METHODS) <= set(complete(own).method))
+    parts = {"All": synthetic}
+    if 0 < len(whole) < len(synthetic):
+        parts["Datasets with every method"] = whole
+    parts |= by_dataset(synthetic)
     for measure in MEASURES:
         show_gains(synthetic, parts, [measure])
     show_rates(runs)
+    show_auto_by_cell(whole)
     everywhere = complete(runs)
     show_damage(everywhere, f"the {everywhere.method.nunique()} methods that have every run")
     show_damage(runs[runs.method == "ce"], "ce")

@@ -76,6 +76,20 @@ def test_the_table_by_rate_leaves_out_a_noise_that_lacks_a_rate(capsys):
     assert "| elr |" + " +0.0 ± 2.5 |" * 6 in lines
 
 
+def test_auto_meets_each_cells_best_rival_that_was_told_nothing(capsys):
+    scores = {
+        0.1: {"auto": [80, 80, 80], "ce": [78, 78, 78], "elr": [79, 79, 79]},
+        0.2: {"auto": [70, 70, 70], "ce": [70, 70, 71], "elr": [60, 60, 60]},
+        0.3: {"auto": [60, 60, 60], "ce": [50, 50, 50], "elr": [62, 63, 64]},
+    }
+    runs = []
+    for rate, by_method in scores.items():
+        runs += [cell("a", "idn", rate, method, own).assign(oracle="") for method, own in by_method.items()]
+        runs.append(cell("a", "idn", rate, "forward", [99, 99, 99]).assign(oracle="transition matrix"))
+    findings.show_auto_by_cell(pd.concat(runs, ignore_index=True))
+    assert "| a | 3 | 1 | 2 | -3.0 ± 2.5 against elr at 30% idn |" in unpadded(capsys.readouterr().out).splitlines()
+
+
 def test_runs_on_an_earlier_version_of_a_dataset_are_not_pooled_with_the_newest():
     runs = pd.DataFrame({"dataset": ["a", "a", "b"], "data_hash": ["new", "old", "only"], "finished_at": [3, 2, 1]})
     assert list(findings.on_newest_data(runs).data_hash) == ["new", "only"]
