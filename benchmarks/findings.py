@@ -191,15 +191,11 @@ def main() -> None:
     runs = finished_cells(parser.parse_args().database)
     real, runs = runs[runs.noise == "given"], runs[runs.noise != "given"]
     synthetic = at_shared_rates(runs[runs.rate > 0])
-    whole = synthetic.groupby("dataset").filter(lambda own: set(METHODS) <= set(complete(own).method))
-    parts = {"All": synthetic}
-    if 0 < len(whole) < len(synthetic):
-        parts["Datasets with every method"] = whole
-    parts |= by_dataset(synthetic)
+    parts = {"All": synthetic} | by_dataset(synthetic)
     for measure in MEASURES:
         show_gains(synthetic, parts, [measure])
     show_rates(runs)
-    show_auto_by_cell(whole)
+    show_auto_by_cell(synthetic)
     everywhere = complete(runs)
     show_damage(everywhere, f"the {everywhere.method.nunique()} methods that have every run")
     show_damage(runs[runs.method == "ce"], "ce")
