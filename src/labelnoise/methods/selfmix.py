@@ -33,7 +33,8 @@ class SelfMix(Method):
 
     A mixture always finds two groups. Unless the model fits nearly all the right labels, its hard rows and classes
     land in the second. They fill half of each batch, with wrong guesses and a penalty on confidence, so each
-    split keeps fewer rows. The defaults for the families `bow` and `frozen` guard against that.
+    split keeps fewer rows. The defaults for the families `bow` and `frozen` guard against that. On a
+    transformer they are the authors', and can collapse even on clean labels, so keep validation rows there.
     """
 
     name = "selfmix"
