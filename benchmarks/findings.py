@@ -37,6 +37,11 @@ def complete(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.groupby("method").filter(lambda own: len(own) == (runs.method == "ce").sum())
 
 
+def with_every_method(runs: pd.DataFrame) -> pd.DataFrame:
+    """The runs of the datasets on which each of the grid's methods is complete."""
+    return runs.groupby("dataset").filter(lambda own: set(METHODS) <= set(complete(own).method))
+
+
 def on_newest_data(runs: pd.DataFrame) -> pd.DataFrame:
     """Runs on two versions of a dataset, such as with and without its overlap, must not be pooled."""
     newest = runs.sort_values("finished_at").groupby("dataset").data_hash.last()
@@ -195,7 +200,7 @@ def main() -> None:
     for measure in MEASURES:
         show_gains(synthetic, parts, [measure])
     show_rates(runs)
-    show_auto_by_cell(synthetic)
+    show_auto_by_cell(with_every_method(synthetic))
     everywhere = complete(runs)
     show_damage(everywhere, f"the {everywhere.method.nunique()} methods that have every run")
     show_damage(runs[runs.method == "ce"], "ce")

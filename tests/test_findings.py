@@ -90,6 +90,12 @@ def test_auto_meets_each_cells_best_rival_that_was_told_nothing(capsys):
     assert "| a | 3 | 1 | 2 | -3.0 ± 2.5 against elr at 30% idn |" in unpadded(capsys.readouterr().out).splitlines()
 
 
+def test_a_dataset_on_which_auto_lacks_a_run_does_not_have_every_method():
+    runs = [cell(dataset, "idn", 0.2, method, [70, 70, 70]) for dataset in "ab" for method in findings.METHODS]
+    partial = pd.concat(runs).query("not (dataset == 'b' and method == 'auto' and seed == 2)")
+    assert set(findings.with_every_method(partial).dataset) == {"a"}
+
+
 def test_runs_on_an_earlier_version_of_a_dataset_are_not_pooled_with_the_newest():
     runs = pd.DataFrame({"dataset": ["a", "a", "b"], "data_hash": ["new", "old", "only"], "finished_at": [3, 2, 1]})
     assert list(findings.on_newest_data(runs).data_hash) == ["new", "only"]
