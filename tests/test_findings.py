@@ -1,4 +1,4 @@
-"""The scripts behind the tables of docs/findings/methods.md, on scores that are small enough to work out by hand."""
+"""The scripts behind the tables of docs/findings, on scores that are small enough to work out by hand."""
 
 import runpy
 from pathlib import Path
@@ -129,3 +129,38 @@ def test_a_seed_counts_only_where_every_method_has_it_on_both_backbones_with_the
     cells = finetuned.whole_cells(pd.concat([whole, partial], ignore_index=True))
     seeds = {name: set(runs.seed) for name, runs in cells.items()}
     assert seeds == {"All noisy": {0}, "a given": {0, 1, 2}, "b given": {0}}
+
+
+@pytest.fixture
+def liu_claims(monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS)
+    return SimpleNamespace(**runpy.run_path(str(BENCHMARKS / "liu_claims.py")))
+
+
+def liu_runs(liu_claims, method):
+    """A whole row of Table 3, in which each seed scores the paper's number plus the seed."""
+    cells = liu_claims.published_cells()
+    runs = cells[cells.method == method].merge(pd.DataFrame({"seed": range(5)}), how="cross")
+    runs["last_acc"] = (runs.pop("published") + runs.seed) / 100
+    return runs.assign(best_acc=runs.last_acc + 0.03, variant="validation=0.0", identifiable=True)
+
+
+def test_lius_table_counts_only_whole_rows_and_columns_that_every_seed_can_identify(liu_claims, capsys):
+    runs = pd.concat([liu_runs(liu_claims, "jocor"), liu_runs(liu_claims, "peer")[1:]], ignore_index=True)
+    runs.loc[(runs.noise == "random") & (runs.rate == 0.6) & (runs.seed == 3), "identifiable"] = False
+    liu_claims.show_gaps(liu_claims.whole_rows(runs))
+    printed = unpadded(capsys.readouterr().out)
+    # Gaps of 0 to 4 have a standard deviation of 1.581, and so 2.776 * 1.581 / sqrt(5) either side.
+    assert "| jocor | 36 | +2.0 ± 2.0 | +5.0 ± 2.0 | 1.00 |" in printed.splitlines()
+    assert "peer" not in printed
+
+
+def test_a_claim_of_liu_is_paired_by_seed_and_stands_beside_the_papers_own_figure(liu_claims, capsys):
+    runs = liu_runs(liu_claims, "co-teaching")
+    runs.loc[runs.noise == "pairflip", "last_acc"] -= 0.1
+    liu_claims.show_noises(liu_claims.whole_rows(runs))
+    lines = unpadded(capsys.readouterr().out).splitlines()
+    # The paper has 88.4 on clean labels, and 81.4 under white noise.
+    assert "| 60% white, against clean | -7.0 ± 0.0 (-7.0) |" in lines
+    # It has 74.4 and 53.6 under pairflip, and 80.8, 73.8, 75.8 and 70.4 under the other two.
+    assert "| Pairflip, against symmetric and random, at 30% and 40% | -21.2 ± 0.0 (-11.2) |" in lines
