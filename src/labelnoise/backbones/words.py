@@ -15,7 +15,7 @@ class FNN(WordBackbone):
     """Three feed-forward layers on the mean word vector."""
 
     name = "fnn"
-    version = 1
+    version = 2
     citation = "After the text model of Yu et al., ICML 2019"
     light = True
     cost = (110, 0)
@@ -72,7 +72,10 @@ class _BatchNorm(nn.BatchNorm1d):
     def forward(self, input: Tensor) -> Tensor:
         if len(input) > 1:
             return super().forward(input)
-        # One row has no variance, so it is scaled as at test time.
+        # One row has no variance, so it is scaled as at test time. A step on it would shift the layers below away from
+        # the statistics of earlier batches, which can halve the accuracy until more batches follow.
+        if self.training and self.num_batches_tracked:
+            input = input.detach()
         return nn.functional.batch_norm(input, self.running_mean, self.running_var, self.weight, self.bias)
 
 
