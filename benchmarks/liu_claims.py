@@ -4,7 +4,7 @@
     python benchmarks/liu_claims.py liu.db
 
 Figures are in points of accuracy at the last epoch, with a 95% t interval over seeds. The paper's are in brackets. A
-method needs all of TREC's columns at all five seeds. Unidentifiable columns are left out.
+method counts at the seeds for which it has all of TREC's columns. Unidentifiable columns are left out.
 """
 
 import argparse
@@ -14,7 +14,6 @@ from findings import by_seed, show, spell
 
 from labelnoise import load_results
 from labelnoise.papers.catalogue import table_named
-from labelnoise.papers.layout import SEEDS
 from labelnoise.papers.liu2022 import TREC
 from labelnoise.papers.published import published_number
 from labelnoise.reports.statistics import over_seeds
@@ -53,14 +52,15 @@ def published_cells() -> pd.DataFrame:
 def whole_rows(runs: pd.DataFrame) -> pd.DataFrame:
     """The runs of the table's complete rows, each with the number that the paper has in its place."""
     cells = published_cells()
-    runs = runs[(runs.variant == "validation=0.0") & runs.seed.isin(SEEDS)].merge(cells)
-    size = cells.groupby(COLUMN).ngroups * len(SEEDS)
-    runs = runs.groupby("method").filter(lambda row: len(row) == size)
+    width = cells.groupby(COLUMN).ngroups
+    runs = runs[runs.variant == "validation=0.0"].merge(cells)
+    runs = runs.groupby(["method", "seed"]).filter(lambda row: len(row) == width)
     return runs.groupby(COLUMN).filter(lambda column: column.identifiable.all())
 
 
 def compare(first: pd.DataFrame, second: pd.DataFrame) -> str:
-    ours = over_seeds((by_seed(first, "last_acc") - by_seed(second, "last_acc")).to_numpy())
+    at_shared_seeds = (by_seed(first, "last_acc") - by_seed(second, "last_acc")).dropna()
+    ours = over_seeds(at_shared_seeds.to_numpy())
     theirs = first.published.mean() - second.published.mean()
     return f"{spell(ours)} ({theirs:+z.1f})"
 
@@ -68,12 +68,12 @@ def compare(first: pd.DataFrame, second: pd.DataFrame) -> str:
 def show_gaps(runs: pd.DataFrame) -> None:
     rows = []
     for method, own in runs.groupby("method"):
-        row = [method, own.groupby(COLUMN).ngroups]
+        row = [method, own.seed.nunique(), own.groupby(COLUMN).ngroups]
         for measure in ("last_acc", "best_acc"):
             row.append(spell(over_seeds((by_seed(own, measure) - own.published.mean()).to_numpy())))
         columns = own.groupby(COLUMN)[["last_acc", "published"]].mean()
         rows.append([*row, f"{columns.last_acc.corr(columns.published):.2f}"])
-    show("Ours minus the paper's", ["Method", "Columns", "Last", "Best", "Correlation over columns"], rows)
+    show("Ours minus the paper's", ["Method", "Seeds", "Columns", "Last", "Best", "Correlation over columns"], rows)
 
 
 def show_noises(runs: pd.DataFrame) -> None:

@@ -149,10 +149,11 @@ def test_lius_table_counts_only_whole_rows_and_columns_that_every_seed_can_ident
     runs = pd.concat([liu_runs(liu_claims, "jocor"), liu_runs(liu_claims, "peer")[1:]], ignore_index=True)
     runs.loc[(runs.noise == "random") & (runs.rate == 0.6) & (runs.seed == 3), "identifiable"] = False
     liu_claims.show_gaps(liu_claims.whole_rows(runs))
-    printed = unpadded(capsys.readouterr().out)
+    lines = unpadded(capsys.readouterr().out).splitlines()
     # Gaps of 0 to 4 have a standard deviation of 1.581, and so 2.776 * 1.581 / sqrt(5) either side.
-    assert "| jocor | 36 | +2.0 ± 2.0 | +5.0 ± 2.0 | 1.00 |" in printed.splitlines()
-    assert "peer" not in printed
+    assert "| jocor | 5 | 36 | +2.0 ± 2.0 | +5.0 ± 2.0 | 1.00 |" in lines
+    # Without seed 0, that is 3.182 * 1.291 / sqrt(4).
+    assert "| peer | 4 | 36 | +2.5 ± 2.1 | +5.5 ± 2.1 | 1.00 |" in lines
 
 
 def test_a_claim_of_liu_is_paired_by_seed_and_stands_beside_the_papers_own_figure(liu_claims, capsys):

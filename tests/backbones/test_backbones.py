@@ -49,6 +49,35 @@ def test_each_learns_and_repeats_exactly_whether_or_not_its_model_was_loaded_bef
     assert first.scores.last_acc > 0.6  # chance is a third, and the tiny model's weights are random
 
 
+def fnn_after(batches):
+    """With its accuracy. The inputs share a large mean, as mean word vectors do, and 20% of the labels are wrong."""
+    torch.manual_seed(0)
+    truth = torch.arange(256) % 2
+    vectors = 1 + 0.1 * (torch.randn(256, 32) + truth[:, None] * torch.randn(32))
+    labels = torch.where(torch.arange(256) % 5 == 0, 1 - truth, truth)
+    network = FNN().network(vectors, 2)
+    optimizer = torch.optim.Adam(network.parameters(), lr=1e-3)
+    for rows in batches:
+        torch.nn.functional.cross_entropy(network(vectors[rows]), labels[rows]).backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    return network, (network.eval()(vectors).argmax(1) == truth).float().mean().item()
+
+
+def test_a_last_batch_of_one_row_does_not_undo_what_fnn_has_learnt():
+    whole_batches = torch.arange(256).repeat(10).split(64)
+    _, before = fnn_after(whole_batches)
+    _, after = fnn_after([*whole_batches, torch.tensor([0])])
+    assert before > 0.8  # chance is a half
+    assert after == pytest.approx(before, abs=0.05)
+
+
+def test_fnn_trains_every_layer_when_all_its_batches_are_of_one_row():
+    untrained, _ = fnn_after([])
+    trained, _ = fnn_after(torch.arange(2).split(1))
+    assert not any(map(torch.equal, untrained.parameters(), trained.parameters()))
+
+
 def test_the_lstm_is_a_bidirectional_one_on_unpadded_texts(tiny_bert):
     backbone = LSTM(model=tiny_bert)
     tokens = backbone.encode(["1 2 3", "4 5 6 7 8 9"])
