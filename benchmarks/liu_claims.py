@@ -10,7 +10,7 @@ method counts at the seeds for which it has all of TREC's columns. Unidentifiabl
 import argparse
 
 import pandas as pd
-from findings import by_seed, show, spell
+from findings import by_seed, difference, show, spell
 
 from labelnoise import load_results
 from labelnoise.papers.catalogue import table_named
@@ -59,8 +59,8 @@ def whole_rows(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare(first: pd.DataFrame, second: pd.DataFrame) -> str:
-    at_shared_seeds = (by_seed(first, "last_acc") - by_seed(second, "last_acc")).dropna()
-    ours = over_seeds(at_shared_seeds.to_numpy())
+    shared_seeds = set(first.seed) & set(second.seed)
+    ours = difference(first[first.seed.isin(shared_seeds)], second[second.seed.isin(shared_seeds)], "last_acc")
     theirs = first.published.mean() - second.published.mean()
     return f"{spell(ours)} ({theirs:+z.1f})"
 
