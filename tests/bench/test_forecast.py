@@ -22,10 +22,10 @@ def plan(workers=2, **keys):
     return GridRun(load_config(), "tiny", keys, RunOptions(workers=workers, device="cpu"))
 
 
-def store_times(project, seconds, environment=HERE):
+def store_times(project, seconds, **changes):
     with Store(project.database, create=True) as store:
         for run, took in seconds.items():
-            facts = {"data_hash": run.setup.dataset.data_hash, "device": "cpu", "environment": environment}
+            facts = {"data_hash": run.setup.dataset.data_hash, "device": "cpu", "environment": HERE} | changes
             params = {"recipe": {"epochs": run.setup.backbone.recipe.epochs}}
             store.save([make_run(cell=run.cell, seconds=took, params=params, **facts)])
 
@@ -46,6 +46,25 @@ def test_stored_times_replace_the_guesses_in_the_order_and_the_forecast(project)
     store_times(project, {grid.runs[0]: 60, grid.runs[5]: 600})
     assert [run.cell.method for run in backlog(project, grid).runs] == ["ce"] * 4 + ["co-teaching"] * 4
     assert "10 runs: 2 stored, 0 failed, 8 to train. Roughly 22 min with 2 workers" in grid.forecast()
+
+
+def test_imported_times_do_not_replace_the_guesses(project):
+    grid = plan(methods=["ce"], seeds=[0, 1])
+    store_times(project, {grid.runs[0]: 600})
+    project.bench("export", project.folder / "theirs.jsonl.gz")
+    project.bench("import", "--db", project.folder / "mine.db", project.folder / "theirs.jsonl.gz")
+    with Store(project.folder / "mine.db") as store:
+        [seconds] = find_backlog(grid.runs, store, rerun=False, retry_failed=False).seconds.values()
+    assert seconds < 1
+
+
+def test_fine_tuning_is_guessed_to_take_three_times_as_long_without_bf16(project, monkeypatch):
+    def guess(backbone, has_bf16):
+        monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: has_bf16)
+        return sum(backlog(project, plan(methods=["ce"], backbones=[backbone], seeds=[0])).seconds.values())
+
+    assert guess("bert", has_bf16=False) == pytest.approx(3 * guess("bert", has_bf16=True))
+    assert guess("lstm", has_bf16=False) == guess("lstm", has_bf16=True)
 
 
 WARMING = """
@@ -94,9 +113,10 @@ def clock(monkeypatch):
     return per_row
 
 
-def test_a_sample_of_each_method_is_timed_and_another_machines_times_are_not_used(project, clock):
+@pytest.mark.parametrize("elsewhere", [{"environment": HERE | {"processor": "another"}}, {"precision": "bf16"}])
+def test_a_sample_of_each_method_is_timed_and_another_machines_times_are_not_used(project, clock, elsewhere):
     grid = plan(workers=1, methods=["ce", "elr"], epochs=2, batch_size=8, validation=0)
-    store_times(project, {grid.runs[0]: 9000}, environment={"processor": "another", "threads": "1"})
+    store_times(project, {grid.runs[0]: 9000}, **elsewhere)
     clock.update({"ce": 1, "elr": 3})
     # 32 rows for 2 epochs: 5 runs of 64 s and 6 of 192 s.
     assert "Roughly 25 min with 1 worker" in grid.forecast()

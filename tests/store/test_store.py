@@ -224,4 +224,4 @@ def test_timings_average_an_epoch_over_noise_and_seeds(store):
     other = make_run(settings=epochs(6), seconds=3, params={"recipe": {"epochs": 6}}, environment={"threads": "2"})
     store.save([make_run(seconds=3), make_run(seed=1, rate=0.4, seconds=12), other])
     found = {timing.settings: timing[5:] for timing in load_timings(store)}
-    assert found == {Settings(): (None, None, False, 2, 2.5), epochs(6): (None, "2", False, 1, 0.5)}
+    assert found == {Settings(): ("fp32", None, None, 2, 2.5), epochs(6): ("fp32", None, "2", 1, 0.5)}

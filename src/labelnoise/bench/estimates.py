@@ -3,15 +3,19 @@
 from collections.abc import Hashable, Iterable, Sequence
 from functools import lru_cache
 
+from labelnoise.backbones.finetune import Bert
 from labelnoise.bench.plan import PlannedRun, Setup
 from labelnoise.datasets.dataset import Dataset
 from labelnoise.grouping import group
 from labelnoise.records import Settings
 from labelnoise.store.timings import Timing
+from labelnoise.training.loop import compute_for
 
 _CHARACTERS_PER_TOKEN = 4
 _PROBED_SLOWDOWN = 3
 """Fine curves take ten passes over all the rows in each epoch. A run's recorded time leaves them out."""
+_FP32_SLOWDOWN = 3
+"""The declared cost of fine-tuning is that of bf16, which many processors lack."""
 _FREE_KEYS = {"epochs", "lr", "weight_decay", "warmup", "schedule"}
 """The recipe's keys that do not change the time of an epoch."""
 
@@ -59,9 +63,13 @@ def costly_changes(settings: Settings) -> Settings:
 
 def guessed_epoch_seconds(setup: Setup) -> float:
     """Of plain cross-entropy on one core, from the backbone's declared cost. It can be off by 3 times."""
-    per_row, per_character = setup.backbone.cost
-    characters = _characters_seen(setup.dataset, setup.backbone.recipe.max_length)
-    return (per_row * len(setup.dataset.train) + per_character * characters) / 1e6
+    backbone = setup.backbone
+    per_row, per_character = backbone.cost
+    characters = _characters_seen(setup.dataset, backbone.recipe.max_length)
+    seconds = (per_row * len(setup.dataset.train) + per_character * characters) / 1e6
+    if isinstance(backbone, Bert) and compute_for(backbone, "cpu").precision == "fp32":
+        return seconds * _FP32_SLOWDOWN
+    return seconds
 
 
 @lru_cache(maxsize=1)

@@ -71,14 +71,17 @@ def forecast_seconds(
 
 
 def _timings_here(timings: Iterable[Timing], setups: set[Setup], device: torch.device, threads: int) -> list[Timing]:
-    """Those of runs that were trained as the new ones will be. Another machine's can be off by 3 times."""
+    """Those of runs that were trained as the new ones will be. Another machine's can be off by 3 times.
+
+    The name of a processor is not enough: cloud machines with and without bf16 are all called "AMD EPYC".
+    """
     circumstances = set()
     for setup in setups:
         used_threads = 1 if setup.backbone.light else threads
-        device_name = compute_for(setup.backbone, device).device_name
-        circumstances.add((setup.backbone_name, device_name, str(used_threads), processor_name()))
-    own = [row for row in timings if not row.imported]
-    return [row for row in own if (row.backbone, row.device, row.threads, row.processor) in circumstances]
+        compute = compute_for(setup.backbone, device)
+        circumstances.add((setup.backbone_name, compute.device_name, compute.precision, str(used_threads)))
+    same_processor = [row for row in timings if row.processor == processor_name()]
+    return [row for row in same_processor if (row.backbone, row.device, row.precision, row.threads) in circumstances]
 
 
 def _time_runs(runs: Sequence[PlannedRun], device: torch.device) -> dict[str, float]:

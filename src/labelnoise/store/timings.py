@@ -17,22 +17,22 @@ class Timing(NamedTuple):
     method: str
     settings: Settings
     device: str
+    precision: str
     processor: str | None
     threads: str | None
-    imported: bool
     runs: int
     seconds_per_epoch: float
     """For each epoch of the recipe, however many a method really trains."""
 
 
 def load_timings(store: Store) -> list[Timing]:
+    """Imported runs are left out, as they were trained on somebody else's machine."""
     kind = (
-        *(RunRow.data_hash, RunRow.backbone, RunRow.method, RunRow.settings, RunRow.device),
+        *(RunRow.data_hash, RunRow.backbone, RunRow.method, RunRow.settings, RunRow.device, RunRow.precision),
         func.json_extract(RunRow.environment, "$.processor"),
         func.json_extract(RunRow.environment, "$.threads"),
-        RunRow.imported_from.is_not(None),
     )
     epochs = func.coalesce(func.json_extract(RunRow.params, "$.recipe.epochs"), RunRow.epochs)
+    query = select(*kind, func.count(), func.avg(RunRow.seconds / epochs)).where(RunRow.imported_from.is_(None))
     with store.reading() as connection:
-        rows = connection.execute(select(*kind, func.count(), func.avg(RunRow.seconds / epochs)).group_by(*kind))
-        return [Timing._make(row) for row in rows]
+        return [Timing._make(row) for row in connection.execute(query.group_by(*kind))]
