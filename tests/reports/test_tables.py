@@ -120,6 +120,14 @@ def test_a_cell_with_more_seeds_than_the_caption_says_so(tables):
     text = to_markdown(tables(*seeds("a", [0.5, 0.5, 0.5]), *seeds("b", [0.4, 0.4]), *seeds("c", [0.3, 0.3])))
     assert "over 2 seeds" in text
     assert "(n=3)" in text
+    assert "± is the standard deviation over them" in text
+
+
+@pytest.mark.parametrize("score_of_three_seeds", [0.2, 0.9])
+def test_no_test_for_ties_is_claimed_where_only_one_row_has_enough_seeds(tables, score_of_three_seeds):
+    text = to_markdown(tables(*seeds("a", [score_of_three_seeds] * 3), *seeds("b", [0.4]), *seeds("c", [0.3])))
+    assert "Too few seeds to test for ties" in text
+    assert "paired t test" not in text
 
 
 def test_selected_is_shown_only_where_there_is_validation(tables):

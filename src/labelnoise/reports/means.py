@@ -186,6 +186,13 @@ def row_name(runs: Sequence[Result]) -> Styled:
     return Styled(text, "bold" if first.highlighted else "")
 
 
+def _has_test_for_ties(column: NoiseColumn) -> bool:
+    """A paired test needs enough seeds of the leader, and of a second row."""
+    enough = {key: mean for key, mean in column.means.items() if mean.seeds >= MIN_SEEDS and not mean.incomplete}
+    rows = {label for _, label in enough}
+    return len(rows) > 1 and any(mean.mark == "best" for mean in enough.values())
+
+
 def score_notes(
     columns: Sequence[NoiseColumn], measures: Sequence[Measure], oracles: Mapping[str, list[str]]
 ) -> list[str | Legend]:
@@ -202,7 +209,7 @@ def score_notes(
 
     notes: list[str | Legend] = [f"{measure.title}: {measure.meaning}." for measure in measures]
     if any(mean.mark for mean in means):
-        if any(mean.seeds >= MIN_SEEDS for mean in means):
+        if any(_has_test_for_ties(column) for column in columns):
             notes.append(
                 Legend("highest mean.", "a tie, as the seeds cannot tell it from that (paired t test, Holm, 5%).")
             )
@@ -219,6 +226,9 @@ def score_notes(
         notes.append(f"Uses the annotators' votes: {', '.join(voting)}.")
     if not all(column.identifiable for column in columns):
         notes.append(f"{UNIDENTIFIABLE_MARK} Unidentifiable: a true class is outvoted, so no method is ranked.")
+    usual = usual_seeds(columns)
+    if any(not mean.incomplete and mean.seeds != usual for mean in means):
+        notes.append("(n=seeds): not the caption's number of seeds. ± is the standard deviation over them.")
     if any(mean.incomplete and mean.seeds for mean in means):
         notes.append("(finished/wanted seeds): incomplete, and not ranked.")
     if any(result.status == "failed" for result in results):
