@@ -8,11 +8,11 @@ from torch import Tensor, nn
 
 from labelnoise.processor import processor_name
 
-# For fp32, torch calls MKL. On Intel's processors nothing here beats it, but on AMD's it is up to a third slower than
-# the oneDNN that torch also ships.
+# For fp32, torch calls MKL, which is tuned for Intel's processors. On AMD's, the oneDNN that torch also ships
+# multiplies up to a third faster where there is AVX-512, and about a fifth slower where there is only AVX2.
 _MKL_IS_FAST = torch.backends.mkl.is_available() and "Intel" in processor_name()
-_HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
-_HAS_BF16 = _HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
+_HAS_WIDE_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+_HAS_BF16 = _HAS_WIDE_ONEDNN and torch.cpu._is_avx512_bf16_supported()
 
 
 class _OneDnnLinear(torch.autograd.Function):
@@ -54,7 +54,7 @@ def _suits_our_kernels(x: Tensor) -> bool:
 
 
 def _product(layer: nn.Linear, x: Tensor) -> Tensor:
-    kernel = _OneDnnLinear.apply if _HAS_ONEDNN and _suits_our_kernels(x) else nn.functional.linear
+    kernel = _OneDnnLinear.apply if _HAS_WIDE_ONEDNN and _suits_our_kernels(x) else nn.functional.linear
     return kernel(x, layer.weight, layer.bias)
 
 
