@@ -9,6 +9,8 @@ from labelnoise.backbones.kernels import Linear, Tanh, activated_linear, common_
 @pytest.fixture(autouse=True)
 def our_kernels_on_any_processor(monkeypatch):
     monkeypatch.setattr("labelnoise.backbones.kernels._MKL_IS_FAST", False)
+    has_onednn = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    monkeypatch.setattr("labelnoise.backbones.kernels._HAS_WIDE_ONEDNN", has_onednn)
 
 
 def ours_and_torchs():
@@ -34,6 +36,13 @@ def test_where_mkl_is_fast_the_layers_are_torchs_own(monkeypatch):
     for ours, stock in zip(*ours_and_torchs(), strict=True):
         assert ours(x).grad_fn.name() == stock(x).grad_fn.name()
         x = stock(x)
+
+
+def test_without_avx512_the_product_is_torchs_own(monkeypatch):
+    monkeypatch.setattr("labelnoise.backbones.kernels._HAS_WIDE_ONEDNN", False)
+    x = torch.linspace(-2, 2, 5 * 24).view(5, 24)
+    ours, stock = ours_and_torchs()
+    assert ours[0](x).grad_fn.name() == stock[0](x).grad_fn.name()
 
 
 def test_a_method_can_take_gradients_of_gradients():
